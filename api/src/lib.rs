@@ -1,0 +1,1 @@
+//! Toolsmith's HTTP interfaces: thin adapters over the domain.

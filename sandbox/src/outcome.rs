@@ -1,0 +1,78 @@
+//! The one record that a run yields. Everything in it has been scrubbed.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+#[derive(Debug, Clone)]
+pub struct Outcome {
+    pub result: Result<Value, Failure>,
+    pub requests: Vec<RequestRecord>,
+    pub logs: Vec<String>,
+    pub duration_ms: u64,
+}
+
+/// Why a tool gave no output. This is the tool's fault or the API's, never the host's.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub code: FailureCode,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn new(code: FailureCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureCode {
+    /// The code or template cannot be read.
+    InvalidImplementation,
+    /// The input cannot be put into a request, such as `..` in a path.
+    InvalidInput,
+    /// The code threw, or its result is not JSON.
+    ToolError,
+    /// A template's request was answered with 4xx or 5xx.
+    ApiError,
+    /// The API could not be reached, or its answer could not be read.
+    NetworkError,
+    /// The tool did not declare this request, or it leaves the connector.
+    RequestNotAllowed,
+    /// The address is private and the operator has not allowed it.
+    AddressNotAllowed,
+    WritesNotAllowed,
+    /// The write journal would not let a write go out.
+    WriteRefused,
+    CpuLimit,
+    TimeLimit,
+    MemoryLimit,
+    RequestLimit,
+    SizeLimit,
+    /// The host failed or stopped before the run ended. Such a run is refunded.
+    Interrupted,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct RequestRecord {
+    pub connector: String,
+    pub method: String,
+    /// Without credentials.
+    pub url: String,
+    pub write: bool,
+    /// Absent where the request was refused or got no answer.
+    pub status: Option<u16>,
+    pub error: Option<String>,
+    /// Answered from the write journal, and not sent again.
+    pub replayed: bool,
+    /// The first 2 KiB, as text.
+    pub request_body: Option<String>,
+    /// The first 2 KiB, as text.
+    pub response_body: Option<String>,
+    /// Those that explain a response: content type, paging, totals, rate limits, location.
+    pub response_headers: Vec<(String, String)>,
+    pub response_bytes: u64,
+    pub duration_ms: u64,
+}

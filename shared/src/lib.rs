@@ -1,0 +1,1 @@
+//! Toolsmith's domain: each noun with its types, rules and SQL.

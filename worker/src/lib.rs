@@ -1,0 +1,1 @@
+//! The build loop: research, draft, live-test, judge.
