@@ -9,7 +9,9 @@ use utoipa::ToSchema;
 pub enum Implementation {
     Template(Box<Template>),
     /// `export default async function (input) {…}`
-    Javascript { code: String },
+    Javascript {
+        code: String,
+    },
 }
 
 /// One request, with `{{input.x}}` where the input goes.

@@ -1,0 +1,63 @@
+//! Which of an operation's media types to use.
+
+use serde_json::Value;
+
+use super::document::{Document, items};
+
+pub const JSON: &str = "application/json";
+pub const FORM: &str = "application/x-www-form-urlencoded";
+pub const MULTIPART: &str = "multipart/form-data";
+
+/// In order of preference.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Encoding {
+    Json,
+    Form,
+    Multipart,
+    /// Text or bytes, passed on as they are.
+    Verbatim,
+}
+
+#[derive(Clone, Copy)]
+pub struct Media<'a> {
+    pub name: &'a str,
+    pub encoding: Encoding,
+}
+
+impl<'a> Media<'a> {
+    pub fn new(name: &'a str) -> Media<'a> {
+        let essence = name.split(';').next().unwrap_or(name).trim().to_ascii_lowercase();
+        let (name, encoding) = match essence.as_str() {
+            JSON | "*/*" | "application/*" | "application/*+json" | "text/json" => {
+                (JSON, Encoding::Json)
+            }
+            FORM => (FORM, Encoding::Form),
+            MULTIPART => (MULTIPART, Encoding::Multipart),
+            other if other.ends_with("+json") => (name, Encoding::Json),
+            other if other.contains('*') => ("application/octet-stream", Encoding::Verbatim),
+            _ => (name, Encoding::Verbatim),
+        };
+        Media { name, encoding }
+    }
+
+    /// The offer that suits a tool best: plain JSON, other JSON, a form, and then the first.
+    pub fn best<T>(offers: impl IntoIterator<Item = (&'a str, T)>) -> Option<(Media<'a>, T)> {
+        let offers = offers.into_iter().map(|(name, offer)| (Media::new(name), offer));
+        offers.min_by_key(|(media, _)| (media.encoding, media.name != JSON))
+    }
+
+    /// The best of Swagger 2's `consumes` or `produces`.
+    pub fn listed(document: &'a Document, definition: &'a Value, key: &str) -> Media<'a> {
+        let names = Media::names(document, definition, key).map(|name| (name, ()));
+        Media::best(names).map_or(Media::new(JSON), |(media, ())| media)
+    }
+
+    pub fn names(
+        document: &'a Document,
+        definition: &'a Value,
+        key: &str,
+    ) -> impl Iterator<Item = &'a str> {
+        let list = definition.get(key).unwrap_or_else(|| document.section(key));
+        items(list).iter().filter_map(Value::as_str)
+    }
+}

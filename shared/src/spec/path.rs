@@ -1,0 +1,81 @@
+//! Path templates such as `/repos/{owner}/files/{+path}`.
+
+use percent_encoding::percent_decode_str;
+
+use super::document::{Document, entries};
+use super::prose::text;
+use crate::search::words;
+
+pub enum Piece<'a> {
+    Text(&'a str),
+    Placeholder { name: &'a str, spans: bool },
+}
+
+/// Whether a parameter's name suggests a file path, which may hold slashes.
+pub fn spans_segments(parameter_name: &str) -> bool {
+    const ENDINGS: &[&str] =
+        &["path", "filepath", "dirpath", "fullpath", "subpath", "treepath", "pathname"];
+    words(parameter_name)
+        .last()
+        .is_some_and(|word| ENDINGS.iter().any(|ending| word.eq_ignore_ascii_case(ending)))
+}
+
+/// A brace without its partner stays in the text.
+pub fn pieces(mut rest: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    while let Some((before, opened)) = rest.split_once('{')
+        && let Some((inside, after)) = opened.split_once('}')
+    {
+        let name = inside.trim_matches(['+', '*']);
+        pieces.push(Piece::Text(before));
+        pieces.push(Piece::Placeholder { name, spans: name != inside });
+        rest = after;
+    }
+    pieces.push(Piece::Text(rest));
+    pieces.retain(|piece| !matches!(piece, Piece::Text("")));
+    pieces
+}
+
+/// The path with each placeholder replaced.
+pub fn fill(path: &str, mut placeholder: impl FnMut(&str) -> String) -> String {
+    let pieces = pieces(path).into_iter().map(|piece| match piece {
+        Piece::Text(text) => text.to_owned(),
+        Piece::Placeholder { name, .. } => placeholder(name),
+    });
+    pieces.collect()
+}
+
+/// What all spellings of a path have in common: `repos/{}/files/{}`.
+pub fn route(path: &str) -> String {
+    let mut route =
+        percent_decode_str(&fill(path, |_| "{}".into())).decode_utf8_lossy().to_string();
+    route.retain(|c| !c.is_whitespace());
+    route.trim_matches('/').to_owned()
+}
+
+/// The path and the query of a key of `paths`. Descriptions tell operations on one path apart by
+/// adding `?action=x` or `#x`, and some list query parameters as `{?a,b}`.
+pub fn split_query(key: &str) -> (&str, &str) {
+    let key = key.split('#').next().unwrap_or(key);
+    match key.split_once("{?") {
+        Some((path, _)) => (path, ""),
+        None => key.split_once('?').unwrap_or((key, "")),
+    }
+}
+
+pub fn base(document: &Document) -> Option<String> {
+    let server = &document.section("servers")[0];
+    let mut url = text(document.section("basePath")).to_owned();
+    if url.is_empty() {
+        url = text(&server["url"]).to_owned();
+        for (name, variable) in entries(&server["variables"]).take(16) {
+            url = url.replacen(&format!("{{{name}}}"), text(&variable["default"]), 1);
+        }
+    }
+    let path = match url.split_once("//") {
+        Some((_, host_and_path)) => host_and_path.split_once('/')?.1,
+        None => &url,
+    };
+    let path = path.trim_start_matches('.').trim_matches('/');
+    (!path.is_empty()).then(|| format!("/{path}"))
+}
