@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::document::{Document, entries};
+use super::input::{Input, Place, Writing};
 use super::media::{self, Encoding, Media};
 use super::prose::text;
-use super::request::{Input, Place, Writing};
 use super::shape::{Property, Shape};
 
 pub struct Body<'a> {
@@ -56,6 +56,13 @@ impl<'a> Body<'a> {
             Content::Schema { holder, .. } => vec![&holder["schema"]],
             Content::Fields(form) => form.iter().flat_map(|field| field.schemas.clone()).collect(),
         }
+    }
+
+    /// The schema of properties besides the named ones, where the body invites any.
+    pub fn extras(&self, document: &'a Document) -> Option<&'a Value> {
+        let Content::Schema { holder, .. } = self.content else { return None };
+        let extras = Shape::of(document, &holder["schema"]).get("additionalProperties");
+        (extras.is_object() || extras == true).then_some(extras)
     }
 
     /// The named properties that a client may send, or else the one input `body`.

@@ -6,11 +6,12 @@ use sandbox::{Style, Template};
 use serde_json::{Map, Value, json};
 
 use super::document::Document;
+use super::input::{Input, Place, Writing};
 use super::input_schema::{self, Converter, MAX_DESCRIPTION_CHARS};
-use super::media::{self, Encoding};
-use super::request::{Input, Place, Request, Writing};
+use super::media::{self, Encoding, Media};
+use super::request::Request;
 use super::shape::{MAX_PARTS, Shape};
-use super::{Operation, output_schema, path, prose, response};
+use super::{Operation, output_schema, prose, response, template};
 use crate::search::words;
 
 const MAX_KEY_BYTES: usize = 48;
@@ -46,9 +47,18 @@ pub fn compile(document: &Document, operation: &Operation) -> Result<Compiled, S
         ));
     }
     inputs.retain(|input| input.place != Place::Cookie);
+    if let Some(odd) = inputs.iter().find(|input| !template::can_name(input)) {
+        return Err(format!("{:?} cannot be sent as a {} name", odd.name, odd.place));
+    }
     let inputs = with_distinct_names(inputs);
 
-    let mut template = template(operation, &inputs);
+    let mut template = template::build(operation, &inputs);
+    // A template can pass on unnamed inputs only by sending all of its input as the body.
+    let extras = request.body.as_ref().and_then(|body| body.extras(document));
+    let extras = extras.filter(|_| inputs.iter().all(|(_, input)| input.place == Place::Field));
+    if extras.is_some() {
+        template.body = Some("{{input}}".into());
+    }
     let media = request.body.map(|body| body.media);
     if let Some(media) = media.filter(|media| media.name != media::JSON) {
         template.headers.insert("content-type".into(), media.name.into());
@@ -70,7 +80,7 @@ pub fn compile(document: &Document, operation: &Operation) -> Result<Compiled, S
             details if details.starts_with(title.trim_end_matches('…')) => details,
             details => format!("{title}. {details}"),
         },
-        input_schema: schema(document, &inputs, media.map(|media| media.encoding)),
+        input_schema: schema(document, &inputs, media, extras),
         output_schema: output_schema::sketch(document, &successes),
         template,
     })
@@ -110,51 +120,12 @@ fn with_distinct_names(inputs: Vec<Input<'_>>) -> Vec<(String, Input<'_>)> {
     named.collect()
 }
 
-fn template(operation: &Operation, inputs: &[(String, Input)]) -> Template {
-    let (path, fixed_query) = path::split_query(&operation.path);
-    let path = path::fill(path, |wanted| {
-        let found = inputs.iter().find(|(_, it)| it.place == Place::Path && it.name == wanted);
-        found.map(|(name, input)| placeholder(name, input)).unwrap_or_default()
-    });
-    let query = url::form_urlencoded::parse(fixed_query.as_bytes())
-        .filter(|(_, value)| !value.contains('{'))
-        .map(|(name, value)| (name.into_owned(), value.into()))
-        .collect();
-    let mut template =
-        Template { method: operation.method.clone(), path, query, ..Template::default() };
-
-    for (name, input) in inputs {
-        let value = Value::from(placeholder(name, input));
-        match input.place {
-            Place::Query => _ = template.query.insert(input.name.clone(), value),
-            Place::Header => _ = template.headers.insert(input.name.clone(), value),
-            Place::Field => template.body.get_or_insert(json!({}))[&input.name] = value,
-            Place::WholeBody => template.body = Some(value),
-            Place::Path | Place::Cookie => {}
-        }
-        if let (Place::Query | Place::Field, Writing::Styled(style)) = (input.place, input.writing)
-        {
-            template.styles.insert(input.name.clone(), style);
-        }
-    }
-    template
-}
-
-fn placeholder(name: &str, input: &Input) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    let access = match !name.is_empty() && name.chars().all(is_plain) {
-        true => format!("input.{name}"),
-        false => format!("input[{}]", Value::from(name)),
-    };
-    match input.writing {
-        Writing::Segments => format!("{{{{{access}+}}}}"),
-        Writing::Label { .. } => format!(".{{{{{access}}}}}"),
-        Writing::Matrix { .. } => format!(";{}={{{{{access}}}}}", input.name),
-        _ => format!("{{{{{access}}}}}"),
-    }
-}
-
-fn schema(document: &Document, inputs: &[(String, Input)], body: Option<Encoding>) -> Value {
+fn schema<'a>(
+    document: &'a Document,
+    inputs: &[(String, Input<'a>)],
+    body: Option<Media>,
+    extras: Option<&'a Value>,
+) -> Value {
     let mut converter = Converter::new(document);
     let mut properties = Map::new();
     for (name, input) in inputs {
@@ -183,7 +154,7 @@ fn schema(document: &Document, inputs: &[(String, Input)], body: Option<Encoding
     if !required.is_empty() {
         schema["required"] = required.into_iter().map(|(name, _)| name.as_str()).collect();
     }
-    schema["additionalProperties"] = false.into();
+    schema["additionalProperties"] = extras.map_or(false.into(), |it| converter.convert(it).into());
     let definitions = converter.definitions();
     if !definitions.is_empty() {
         schema["$defs"] = definitions.into();
@@ -192,11 +163,16 @@ fn schema(document: &Document, inputs: &[(String, Input)], body: Option<Encoding
 }
 
 /// The schema and a hint for an input that is not given in the form that its own schema describes.
-fn stand_in(input: &Input, shape: &Shape, body: Option<Encoding>) -> Option<(Value, &'static str)> {
+fn stand_in(input: &Input, shape: &Shape, body: Option<Media>) -> Option<(Value, &'static str)> {
     let string = |hint| Some((json!({ "type": "string" }), hint));
     let is_compound = || shape.may_be("array") || shape.may_be("object");
-    match (input.place, input.writing, body) {
+    match (input.place, input.writing, body.map(|media| media.encoding)) {
         (_, Writing::Json, _) => string("(JSON, as text)"),
+        (Place::WholeBody, ..) if body.is_some_and(|media| media.is_binary()) => {
+            let bytes = json!({ "base64": { "type": "string" } });
+            let schema = json!({ "type": ["string", "object"], "properties": bytes, "required": ["base64"] });
+            Some((schema, "(text, or bytes as {\"base64\": …})"))
+        }
         (Place::WholeBody, _, Some(Encoding::Verbatim)) => string("(the body, as text)"),
         (Place::Field, _, Some(Encoding::Multipart)) if shape.is_file() => Some((file(), "")),
         (Place::Field, _, Some(Encoding::Multipart))
@@ -214,7 +190,7 @@ fn stand_in(input: &Input, shape: &Shape, body: Option<Encoding>) -> Option<(Val
             Writing::Styled(Style::Tab) => string("(separated by tabs)"),
             Writing::Label { explode: true } if is_compound() => string("(separated by dots)"),
             Writing::Matrix { explode: true } if is_compound() => string("(one value)"),
-            _ if shape.types() == ["object"] => string("(keys and values, as text)"),
+            Writing::Pairs => string("(as key=value,key=value)"),
             _ => None,
         },
         _ => None,

@@ -16,6 +16,8 @@ pub enum SpecError {
     Syntax { format: &'static str, cause: String },
     #[error("the API description's YAML nests too deep or expands too far through aliases: {0}")]
     TooComplex(String),
+    #[error("the API description has more than {limit} {things}; split it into several")]
+    TooMany { things: &'static str, limit: usize },
     #[error("this is a Postman collection; convert it to OpenAPI 3 first")]
     Postman,
     #[error("this is a Swagger 1 description; convert it to Swagger 2 or OpenAPI 3 first")]

@@ -14,8 +14,8 @@ use super::prose::{brief, text};
 use super::shape::{Shape, declared_types, is_marked_nullable};
 
 pub const MAX_DESCRIPTION_CHARS: usize = 500;
-/// A referenced scalar is written in place unless it has more values than this.
-const MAX_INLINE_ENUM: usize = 32;
+/// A referenced scalar is written in place unless it is longer than this.
+const MAX_INLINE_BYTES: usize = 500;
 const COUNTS: [&str; 6] =
     ["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"];
 
@@ -70,7 +70,8 @@ impl<'a> Converter<'a> {
         let structural =
             ["$ref", "properties", "additionalProperties", "items", "allOf", "anyOf", "oneOf"];
         if structural.iter().all(|keyword| target.get(keyword).is_none())
-            && items(&target["enum"]).len() <= MAX_INLINE_ENUM
+            && !self.names.contains_key(&ptr::from_ref(target))
+            && target.to_string().len() <= MAX_INLINE_BYTES
         {
             return self.convert(target);
         }

@@ -1,6 +1,6 @@
 //! All of an API's paths as one compact tree: `orgs/{}(hooks({}) teams/search)`.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::prose::{brief, cut, length};
 use super::{Operation, Spec};
@@ -28,15 +28,16 @@ pub fn draw(spec: &Spec, query: &str, max_chars: usize) -> String {
     };
 
     let mut stems = Stems::default();
-    let notes: Vec<String> = routes
-        .iter()
-        .map(|(route, operations)| {
-            let note = note(route, operations, &mut stems).filter(|note| length(note) <= room);
-            room -= note.as_deref().map_or(0, length);
-            note.unwrap_or_default()
-        })
-        .collect();
-    tree(routes.into_keys().zip(notes.iter().map(String::as_str)))
+    let notes: Vec<_> = routes.iter().map(|(route, it)| note(route, it, &mut stems)).collect();
+    let mut uses: HashMap<&str, usize> = HashMap::new();
+    notes.iter().for_each(|note| *uses.entry(note).or_default() += 1);
+    let notes = notes.iter().map(|note| {
+        // One that several paths share, such as "Get details", says nothing about any of them.
+        let note = if uses[note.as_str()] == 1 && length(note) <= room { note } else { "" };
+        room -= length(note);
+        note
+    });
+    tree(routes.into_keys().zip(notes))
 }
 
 /// As many paths as fit: those that match the query, and then the shortest.
@@ -59,7 +60,7 @@ fn trimmed<'a>(spec: &'a Spec, mut all: Vec<&'a str>, query: &str, max_chars: us
 }
 
 /// A quoted summary, for a path that shares no word with what its operations are said to do.
-fn note(route: &str, operations: &[&Operation], stems: &mut Stems) -> Option<String> {
+fn note(route: &str, operations: &[&Operation], stems: &mut Stems) -> String {
     let mut named = stems.terms(route);
     named.retain(|term| term.len() >= 3);
     // `repos` is short for `repository`, and `subissues` contains `issue`.
@@ -67,10 +68,11 @@ fn note(route: &str, operations: &[&Operation], stems: &mut Stems) -> Option<Str
         term.len() >= 3 && named.iter().any(|name| term.contains(name) || name.contains(term))
     };
     if operations.iter().any(|operation| stems.terms(&operation.summary).iter().any(is_named)) {
-        return None;
+        return String::new();
     }
-    let summary = operations.iter().map(|it| &it.summary).find(|summary| !summary.is_empty())?;
-    Some(format!("\"{}\"", brief(summary, MAX_NOTE_CHARS).trim_end_matches('.').replace('"', "'")))
+    let summary = operations.iter().map(|it| &it.summary).find(|summary| !summary.is_empty());
+    let short = summary.map(|summary| brief(summary, MAX_NOTE_CHARS).replace('"', "'"));
+    short.map(|short| format!("\"{}\"", short.trim_end_matches('.'))).unwrap_or_default()
 }
 
 fn tree<'a>(routes: impl Iterator<Item = (&'a str, &'a str)>) -> String {

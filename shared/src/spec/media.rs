@@ -7,6 +7,7 @@ use super::document::{Document, items};
 pub const JSON: &str = "application/json";
 pub const FORM: &str = "application/x-www-form-urlencoded";
 pub const MULTIPART: &str = "multipart/form-data";
+const MAX_OFFERS: usize = 64;
 
 /// In order of preference.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,16 +34,27 @@ impl<'a> Media<'a> {
             }
             FORM => (FORM, Encoding::Form),
             MULTIPART => (MULTIPART, Encoding::Multipart),
-            other if other.ends_with("+json") => (name, Encoding::Json),
+            other
+                if ["+json", "/json", "/x-amz-json"].iter().any(|sign| other.contains(sign))
+                    && !other.contains("/jsonl") =>
+            {
+                (name, Encoding::Json)
+            }
             other if other.contains('*') => ("application/octet-stream", Encoding::Verbatim),
             _ => (name, Encoding::Verbatim),
         };
         Media { name, encoding }
     }
 
+    pub fn is_binary(&self) -> bool {
+        let signs = ["image/", "audio/", "video/", "/octet-stream", "/pdf", "zip", "/x-tar"];
+        signs.iter().any(|sign| self.name.contains(sign)) && !self.name.contains("xml")
+    }
+
     /// The offer that suits a tool best: plain JSON, other JSON, a form, and then the first.
     pub fn best<T>(offers: impl IntoIterator<Item = (&'a str, T)>) -> Option<(Media<'a>, T)> {
-        let offers = offers.into_iter().map(|(name, offer)| (Media::new(name), offer));
+        let offers =
+            offers.into_iter().take(MAX_OFFERS).map(|(name, offer)| (Media::new(name), offer));
         offers.min_by_key(|(media, _)| (media.encoding, media.name != JSON))
     }
 
@@ -58,6 +70,6 @@ impl<'a> Media<'a> {
         key: &str,
     ) -> impl Iterator<Item = &'a str> {
         let list = definition.get(key).unwrap_or_else(|| document.section(key));
-        items(list).iter().filter_map(Value::as_str)
+        items(list).iter().take(MAX_OFFERS).filter_map(Value::as_str)
     }
 }

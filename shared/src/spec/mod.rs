@@ -5,6 +5,7 @@ mod compile;
 mod describe;
 mod document;
 mod error;
+mod input;
 mod input_schema;
 mod map;
 mod media;
@@ -13,12 +14,14 @@ mod operation;
 mod outline;
 mod output_schema;
 mod path;
+mod plan;
 mod prose;
 mod references;
 mod request;
 mod response;
 mod shape;
 mod syntax;
+mod template;
 
 use std::fmt;
 
@@ -45,7 +48,7 @@ pub struct Spec {
 impl Spec {
     pub fn parse(text: &str) -> Result<Spec, SpecError> {
         let document = syntax::read(text)?;
-        let (operations, problems) = operation::read_all(&document);
+        let (operations, problems) = operation::read_all(&document)?;
         if operations.is_empty() {
             return Err(match problems.into_iter().next() {
                 Some(problem) => SpecError::NoReadableOperations(problem),

@@ -8,11 +8,13 @@ use super::document::items;
 use super::input_schema::telling_format;
 use super::outline::{Outline, Phrase, Slot, phrase};
 use super::prose::cut;
-use super::shape::{Property, Shape};
+use super::shape::Shape;
 
 const MAX_VARIANTS: usize = 8;
 /// Of lists, dictionaries and unions within one another, with no object between them.
 const MAX_NESTING: usize = 3;
+/// Unions of unions multiply, so one type looks at no more schemas than this.
+const MAX_VISITS: usize = 64;
 const MAX_LITERAL_CHARS: usize = 60;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -26,43 +28,32 @@ pub enum Direction {
 pub struct Closed<'a> {
     pub slot: Slot,
     pub shape: Shape<'a>,
-    pub is_required: bool,
 }
 
-/// Writes types, and collects the objects that it leaves closed.
-pub struct Notation<'a, 'o> {
+struct Notation<'a, 'o> {
     outline: &'o mut Outline,
     direction: Direction,
-    pub closed: Vec<Closed<'a>>,
+    closed: Vec<Closed<'a>>,
+    visits: usize,
 }
 
-impl<'a, 'o> Notation<'a, 'o> {
-    pub fn new(outline: &'o mut Outline, direction: Direction) -> Notation<'a, 'o> {
-        Notation { outline, direction, closed: Vec::new() }
-    }
+/// The type of a value that has any one of the shapes, and the objects that it leaves closed.
+pub fn write<'a>(
+    outline: &mut Outline,
+    direction: Direction,
+    shapes: &[Shape<'a>],
+) -> (Phrase, Vec<Closed<'a>>) {
+    let mut notation = Notation { outline, direction, closed: Vec::new(), visits: 0 };
+    let alternatives = shapes.iter().take(MAX_VARIANTS);
+    let alternatives = alternatives.flat_map(|shape| notation.alternatives(shape, 0)).collect();
+    (Phrase::join(notation.distinct(alternatives), "|"), notation.closed)
+}
 
-    /// The type of a value that has any one of the shapes.
-    pub fn any_of(&mut self, shapes: &[Shape<'a>]) -> Phrase {
-        let alternatives = shapes.iter().take(MAX_VARIANTS);
-        let alternatives = alternatives.flat_map(|shape| self.alternatives(shape, 0)).collect();
-        Phrase::join(self.distinct(alternatives), "|")
-    }
-
-    /// `name?:type` for each property. Whether a received one is optional is rarely recorded well.
-    pub fn fields(&mut self, shape: &Shape<'a>, properties: &[Property<'a>]) -> Vec<Phrase> {
-        let fields = properties.iter().map(|property| {
-            let first_new = self.closed.len();
-            let kind = self.any_of(&[shape.inner(property.schema)]);
-            self.closed[first_new..].iter_mut().for_each(|it| it.is_required = property.required);
-            let is_optional = self.direction == Direction::Sent && !property.required;
-            phrase(label(property.name)).text(if is_optional { "?:" } else { ":" }).then(kind)
-        });
-        fields.collect()
-    }
-
+impl<'a> Notation<'a, '_> {
     fn alternatives(&mut self, shape: &Shape<'a>, nesting: usize) -> Vec<Phrase> {
         let mut alternatives = self.literals(shape);
-        if alternatives.is_empty() && nesting <= MAX_NESTING {
+        self.visits += 1;
+        if alternatives.is_empty() && nesting <= MAX_NESTING && self.visits <= MAX_VISITS {
             if !shape.get("properties").is_object() {
                 let variants: Vec<_> = shape.variants().take(MAX_VARIANTS + 1).collect();
                 for variant in variants.iter().take(MAX_VARIANTS) {
@@ -105,12 +96,15 @@ impl<'a, 'o> Notation<'a, 'o> {
         };
         match name {
             "array" => match inner("items") {
-                item if item.len() == 1 => Phrase::join(item, "").text("[]"),
-                union => phrase("(").then(Phrase::join(union, "|")).text(")[]"),
+                item if item.len() == 1 && !item[0].has_slots() => {
+                    Phrase::join(item, "").text("[]")
+                }
+                // After a long object, a trailing `[]` is easily missed.
+                item => phrase("[").then(Phrase::join(item, "|")).text("]"),
             },
             "object" if !shape.properties().is_empty() => {
                 let slot = self.outline.slot(phrase(shape.name().map_or("{…}".into(), type_name)));
-                self.closed.push(Closed { slot, shape: shape.clone(), is_required: true });
+                self.closed.push(Closed { slot, shape: shape.clone() });
                 Phrase::default().slot(slot)
             }
             "object" if shape.get("additionalProperties").is_object() => {

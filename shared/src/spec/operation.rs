@@ -5,12 +5,15 @@ use serde_json::Value;
 use super::document::{Document, entries, items};
 use super::prose::{brief, cut, text};
 use super::request::Request;
-use super::{path, references};
+use super::{SpecError, path, references};
 
 const METHODS: [&str; 8] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE"];
 const MAX_SUMMARY_CHARS: usize = 160;
 const MAX_PATH_BYTES: usize = 2048;
-const MAX_OPERATIONS: usize = 100_000;
+const MAX_OPERATIONS: usize = 50_000;
+/// Counted at each use, since references let a small file repeat a long list many times.
+const MAX_TOTAL_PARAMETERS: usize = 1_000_000;
+const MAX_PATH_ITEM_FIELDS: usize = 100;
 /// The start of a description says what an operation does. The rest is about scopes and limits.
 const INDEXED_DESCRIPTION_CHARS: usize = 300;
 
@@ -68,23 +71,27 @@ impl Operation {
 }
 
 /// The operations, and a line for each path or operation that is broken.
-pub fn read_all(document: &Document) -> (Vec<Operation>, Vec<String>) {
+pub fn read_all(document: &Document) -> Result<(Vec<Operation>, Vec<String>), SpecError> {
     let mut operations = Vec::new();
     let mut problems = Vec::new();
     for key in document.paths() {
-        if operations.len() >= MAX_OPERATIONS {
-            problems
-                .push(format!("{key}: operations past the first {MAX_OPERATIONS} are not read"));
-            break;
-        }
         match path_item(document, key) {
             Ok(item) => operations.extend(on_path(document, key, item)),
             Err(why) => problems.push(format!("{}: {why}", cut(key, 200))),
         }
+        if operations.len() > MAX_OPERATIONS {
+            return Err(SpecError::TooMany { things: "operations", limit: MAX_OPERATIONS });
+        }
     }
 
     let mut input_schemas = Vec::new();
+    let mut parameters = 0;
     for operation in &mut operations {
+        let owners = [operation.path_item(document), operation.definition(document)];
+        parameters += owners.iter().map(|owner| items(&owner["parameters"]).len()).sum::<usize>();
+        if parameters > MAX_TOTAL_PARAMETERS {
+            return Err(SpecError::TooMany { things: "parameters", limit: MAX_TOTAL_PARAMETERS });
+        }
         let request = Request::read(document, operation);
         input_schemas.push(request.schemas());
         operation.problem = operation.problem.take().or(request.problem);
@@ -94,7 +101,7 @@ pub fn read_all(document: &Document) -> (Vec<Operation>, Vec<String>) {
         operation.problem = operation.problem.take().or(broken);
         problems.extend(operation.problem.iter().map(|why| format!("{}: {why}", operation.name())));
     }
-    (operations, problems)
+    Ok((operations, problems))
 }
 
 fn path_item<'a>(document: &'a Document, key: &str) -> Result<&'a Value, String> {
@@ -131,5 +138,5 @@ fn on_path(document: &Document, key: &str, item: &Value) -> Vec<Operation> {
             keys: (key.into(), method_key.into()),
         })
     };
-    entries(item).filter_map(read).collect()
+    entries(item).take(MAX_PATH_ITEM_FIELDS).filter_map(read).collect()
 }

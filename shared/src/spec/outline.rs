@@ -67,7 +67,7 @@ impl Outline {
 
     /// Replaces a placed slot's content if the whole still fits, and says whether it did.
     pub fn fill(&mut self, slot: Slot, content: Phrase) -> bool {
-        let freed = length(&self.render(&self.slots[slot.0]));
+        let freed = length(&self.text(slot));
         let fits = length(&self.render(&content)).saturating_sub(freed) <= self.room();
         if fits {
             self.force(slot, content);
@@ -78,14 +78,18 @@ impl Outline {
     /// Replaces a placed slot's content whether or not it fits.
     pub fn force(&mut self, slot: Slot, content: Phrase) {
         self.used_chars += length(&self.render(&content));
-        self.used_chars -= length(&self.render(&self.slots[slot.0]));
+        self.used_chars -= length(&self.text(slot));
         self.slots[slot.0] = content;
+    }
+
+    pub fn text(&self, slot: Slot) -> String {
+        self.render(&self.slots[slot.0])
     }
 
     pub fn render(&self, phrase: &Phrase) -> String {
         let pieces = phrase.0.iter().map(|piece| match piece {
             Piece::Text(text) => text.clone(),
-            Piece::Slot(slot) => self.render(&self.slots[slot.0]),
+            Piece::Slot(slot) => self.text(*slot),
         });
         pieces.collect()
     }

@@ -2,17 +2,17 @@
 
 use std::collections::HashMap;
 
-use sandbox::Style;
 use serde_json::Value;
 
 use super::Operation;
 use super::body::Body;
 use super::document::{Document, entries, items};
+use super::input::{Input, Place, Writing};
 use super::path::{self, Piece, spans_segments};
-use super::prose::text;
-use super::shape::Shape;
+use super::prose::{cut, text};
 
 const MAX_PARAMETERS: usize = 1000;
+const MAX_SECURITY_SCHEMES: usize = 64;
 /// Set by the host or by the template.
 const RESERVED_HEADERS: [&str; 5] =
     ["authorization", "accept", "content-type", "content-length", "host"];
@@ -25,57 +25,14 @@ pub struct Request<'a> {
     pub problem: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "lowercase")]
-pub enum Place {
-    Path,
-    Query,
-    Header,
-    Cookie,
-    /// A named property of the body.
-    #[strum(to_string = "body", serialize = "formData")]
-    Field,
-    #[strum(to_string = "request")]
-    WholeBody,
-}
-
-/// A parameter, a property of the body, or the body itself.
-#[derive(Clone)]
-pub struct Input<'a> {
-    pub name: String,
-    pub place: Place,
-    pub required: bool,
-    pub description: &'a str,
-    /// Alternatives. There are several where the variants of a body each declare the property.
-    pub schemas: Vec<&'a Value>,
-    pub writing: Writing,
-}
-
-/// How a value is written, where its place's default does not say it all.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Writing {
-    Plain,
-    Styled(Style),
-    /// A path parameter that keeps its slashes.
-    Segments,
-    /// `.value`
-    Label {
-        explode: bool,
-    },
-    /// `;name=value`
-    Matrix {
-        explode: bool,
-    },
-    /// A parameter that holds a JSON document.
-    Json,
-}
-
 impl<'a> Request<'a> {
     pub fn read(document: &'a Document, operation: &Operation) -> Request<'a> {
         let mut request = Request { parameters: Vec::new(), body: None, problem: None };
         let definition = operation.definition(document);
         let declared = request.declared([operation.path_item(document), definition], document);
-        request.read_path(document, path::split_query(&operation.path).0, &declared);
+        let (path, query) = path::split_query(&operation.path);
+        request.read_path(document, path, &declared);
+        request.read_query_in_path(document, query, &declared);
 
         let mut form = Vec::new();
         for &parameter in &declared {
@@ -157,14 +114,8 @@ impl<'a> Request<'a> {
             match *piece {
                 Piece::Text(text) if !text.contains(['{', '}']) => {}
                 Piece::Placeholder { name, spans } if !name.is_empty() && !name.contains('{') => {
-                    let parameter = declared.iter().copied().find(|parameter| {
-                        parameter["in"] == "path"
-                            && text(&parameter["name"]).trim_matches(['+', '*']) == name
-                    });
-                    let parameter = parameter.unwrap_or(&Value::Null);
-                    let mut input = Input::new(document, parameter, Place::Path);
-                    input.name = name.to_owned();
-                    input.required = true;
+                    let parameter = path_parameter(declared, name);
+                    let mut input = Input::required(document, parameter, Place::Path, name);
                     let is_last = position + 1 == pieces.len();
                     if spans
                         || parameter["x-multi-segment"] == true
@@ -181,57 +132,26 @@ impl<'a> Request<'a> {
             }
         }
     }
-}
 
-impl<'a> Input<'a> {
-    fn new(document: &'a Document, parameter: &'a Value, place: Place) -> Input<'a> {
-        let content = entries(&parameter["content"]).next();
-        // In Swagger 2, a parameter is its own schema.
-        let schema = content.map_or(parameter, |(_, media)| media).get("schema");
-        let shape = Shape::of(document, schema.unwrap_or(parameter));
-        let explode = parameter["explode"] == true;
-        let writing = match (place, text(&parameter["style"])) {
-            _ if content.is_some_and(|(media, _)| media.contains("json")) => Writing::Json,
-            (Place::Path, "label") => Writing::Label { explode },
-            (Place::Path, "matrix") => Writing::Matrix { explode },
-            _ if schema.is_none() && shape.may_be("array") => collection_format(parameter),
-            _ => Writing::styled(parameter, &shape),
-        };
-        let description = Some(text(&parameter["description"])).filter(|own| !own.is_empty());
-        Input {
-            name: text(&parameter["name"]).to_owned(),
-            place,
-            required: parameter["required"] == true,
-            description: description.unwrap_or(shape.description()),
-            schemas: vec![schema.unwrap_or(parameter)],
-            writing,
+    /// In `/search?q={term}`, the placeholder is really the query parameter `q`.
+    fn read_query_in_path(&mut self, document: &'a Document, query: &str, declared: &[&'a Value]) {
+        for (name, value) in query.split('&').filter_map(|pair| pair.split_once('=')) {
+            if let [Piece::Placeholder { name: placeholder, .. }] = path::pieces(value)[..]
+                && !declared.iter().any(|it| it["in"] == "query" && it["name"] == name)
+                && !is_set_by_host(document, name, "query")
+            {
+                let parameter = path_parameter(declared, placeholder);
+                self.parameters.push(Input::required(document, parameter, Place::Query, name));
+            }
         }
     }
 }
 
-impl Writing {
-    /// From OpenAPI 3's `style` and `explode`, on a parameter or on a form field's encoding.
-    pub fn styled(rules: &Value, shape: &Shape) -> Writing {
-        match (text(&rules["style"]), rules["explode"].as_bool()) {
-            ("deepObject", _) => Writing::Styled(Style::DeepObject),
-            _ if !shape.may_be("array") && !shape.may_be("object") => Writing::Plain,
-            (_, Some(true)) => Writing::Plain,
-            ("spaceDelimited", _) => Writing::Styled(Style::Space),
-            ("pipeDelimited", _) => Writing::Styled(Style::Pipe),
-            (_, Some(false)) => Writing::Styled(Style::Comma),
-            (_, None) => Writing::Plain,
-        }
-    }
-}
-
-fn collection_format(parameter: &Value) -> Writing {
-    match text(&parameter["collectionFormat"]) {
-        "multi" => Writing::Plain,
-        "ssv" => Writing::Styled(Style::Space),
-        "tsv" => Writing::Styled(Style::Tab),
-        "pipes" => Writing::Styled(Style::Pipe),
-        _ => Writing::Styled(Style::Comma),
-    }
+/// Null where it is not declared.
+fn path_parameter<'a>(declared: &[&'a Value], name: &str) -> &'a Value {
+    let is_it =
+        |it: &&Value| it["in"] == "path" && text(&it["name"]).trim_matches(['+', '*']) == name;
+    declared.iter().copied().find(is_it).unwrap_or(&Value::Null)
 }
 
 fn is_set_by_host(document: &Document, name: &str, place: &str) -> bool {
@@ -241,14 +161,14 @@ fn is_set_by_host(document: &Document, name: &str, place: &str) -> bool {
     };
     let mut schemes = ["components/securitySchemes", "securityDefinitions"]
         .into_iter()
-        .flat_map(|section| entries(document.section(section)))
+        .flat_map(|section| entries(document.section(section)).take(MAX_SECURITY_SCHEMES))
         .filter_map(|(_, scheme)| document.resolve(scheme).ok());
     place == "header" && RESERVED_HEADERS.into_iter().any(is_named)
         || schemes.any(|scheme| scheme["in"] == place && is_named(text(&scheme["name"])))
 }
 
 fn asks_for_encoding(description: &str) -> bool {
-    let letters = description.to_lowercase().replace([' ', '-', '_'], "");
+    let letters = cut(description, 1000).to_lowercase().replace([' ', '-', '_'], "");
     ["urlencod", "uriencod", "percentencod", "urlescap", "%2f"]
         .iter()
         .any(|sign| letters.contains(sign))

@@ -58,3 +58,13 @@ fn the_media_type_that_suits_a_tool_is_chosen() {
         assert_eq!(input_names(&tool), [input]);
     }
 }
+
+#[test]
+fn an_open_ended_body_takes_inputs_beyond_the_named_ones() {
+    let body =
+        json!({ "properties": { "name": {} }, "additionalProperties": { "type": "integer" } });
+    let tool = tool(&posting(body, json!({})));
+    assert_eq!(tool.template.body, Some(json!("{{input}}")));
+    assert!(accepts(&tool, json!({ "name": "Rex", "age": 3 })));
+    assert!(!accepts(&tool, json!({ "age": "three" })));
+}

@@ -40,7 +40,7 @@ fn with_room_everything_is_shown_and_a_repeated_type_is_named() {
     assert_eq!(
         describe(&tracker(), 2000),
         r#"POST /repos/{repo}/issues // Open an issue
-// Notifies the watchers.
+// Notifies the watchers
 path:
  repo: string
 query:
@@ -51,9 +51,9 @@ body (application/json), an object:
  title: string
  due: {day:date,zone?:string}
  author?: User{login?:string,team?:{slug?:string}}
- assignees?: User[]
+ assignees?: [User]
  votes?: {[key]:int}
-returns 201 (headers Link): Issue{id:int,body:string|null,title:string,due:{day:date,zone:string},author:User{login:string,team:{slug:string}},assignees:User[],votes:{[key]:int}}"#
+returns 201 (headers Link): Issue{id:int,body:string|null,title:string,due:{day:date,zone:string},author:User{login:string,team:{slug:string}},assignees:[User],votes:{[key]:int}}"#
     );
 }
 

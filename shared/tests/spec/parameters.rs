@@ -159,3 +159,11 @@ fn a_tool_is_named_after_its_operation() {
     assert_eq!(tools[1].description, "PUT /pets/{petId}.");
     assert!(tools[2].key.len() <= 48 && tools[2].key != tools[3].key);
 }
+
+#[test]
+fn a_name_that_cannot_be_sent_is_refused() {
+    for (name, place) in [("X Trace", "header"), ("{{input.other}}", "query")] {
+        let spec = getting("/a", json!([{ "name": name, "in": place }]));
+        assert!(spec.compile(&spec.operations()[0]).unwrap_err().contains(name));
+    }
+}

@@ -169,3 +169,14 @@ fn a_response_that_refers_to_another_file_is_only_unknown() {
         assert_eq!(describe(&spec, 500), "GET /a\nreturns 200: any");
     }
 }
+
+#[test]
+fn references_cannot_multiply_a_small_file_past_the_limits() {
+    let parameters = vec![json!({ "name": "a", "in": "header" }); 2000];
+    let paths: serde_json::Map<_, _> =
+        (0..600).map(|n| (format!("/p{n}"), json!({ "$ref": "#/x-item" }))).collect();
+    let item = json!({ "parameters": parameters, "get": {} });
+    let document = json!({ "openapi": "3.1.0", "paths": paths, "x-item": item });
+    let message = Spec::parse(&document.to_string()).unwrap_err().to_string();
+    assert!(message.contains("more than 1000000 parameters"), "{message}");
+}

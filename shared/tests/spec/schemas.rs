@@ -18,7 +18,7 @@ fn a_schema_may_refer_to_itself() {
     let tool = tool(&spec);
     assert!(accepts(&tool, json!({ "children": [{ "children": [{ "name": "leaf" }] }] })));
     assert!(!accepts(&tool, json!({ "children": [{ "children": [{ "name": 1 }] }] })));
-    assert!(describe(&spec, 2000).ends_with("returns 200: S0{name:string,children:S0[]}"));
+    assert!(describe(&spec, 2000).ends_with("returns 200: S0{name:string,children:[S0]}"));
 }
 
 #[test]
@@ -119,7 +119,9 @@ fn any_schema_compiles_to_a_valid_one_or_is_reported() {
         let max_chars = random.usize(..300);
         assert!(describe(&spec, max_chars).chars().count() <= max_chars, "seed {seed}");
         if spec.problems().is_empty() {
-            assert!(!accepts(&tool(&spec), json!({ "unheard-of": 1 })), "seed {seed}");
+            let tool = tool(&spec);
+            let passes_on_all = tool.template.body == Some(json!("{{input}}"));
+            assert!(passes_on_all || !accepts(&tool, json!({ "unheard-of": 1 })), "seed {seed}");
             compiled += 1;
         }
     }
