@@ -1,11 +1,29 @@
 //! Runs one tool implementation behind guarded HTTP. Knows no database, workspace or money.
 
+mod credentials;
+mod egress;
 mod implementation;
+mod journal;
 mod limits;
+mod media;
 mod message;
 mod outcome;
+mod path;
+mod pattern;
+mod runner;
+mod scrub;
+mod session;
+mod target;
+mod template;
 
+pub use credentials::Credentials;
+pub use egress::{Allowed, Egress};
 pub use implementation::{Implementation, Style, Template};
+pub use journal::{Journal, Verdict, Write, Writes};
 pub use limits::Limits;
 pub use message::{Request, Response};
 pub use outcome::{Failure, FailureCode, Outcome, RequestRecord};
+pub use pattern::{Declared, Pattern};
+pub use runner::{Job, Sandbox};
+pub use scrub::SCRUB_MARKER;
+pub use target::{Target, parse_base_url};

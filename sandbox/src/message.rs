@@ -1,6 +1,7 @@
 //! HTTP messages as a tool sees them: before credentials are added, and after scrubbing.
 
 use bytes::Bytes;
+use http::{HeaderName, Method};
 
 #[derive(Debug, Clone, Default)]
 pub struct Request {
@@ -25,4 +26,50 @@ pub struct Response {
     pub headers: Vec<(String, String)>,
     /// Decompressed; text in another declared charset has been turned into UTF-8.
     pub body: Bytes,
+}
+
+impl Response {
+    /// The first value of a header, by its lower-case name.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+    }
+
+    /// Where a redirect leads.
+    pub(crate) fn location(&self) -> Option<&str> {
+        self.header("location").filter(|_| matches!(self.status, 301..=303 | 307 | 308))
+    }
+}
+
+/// Reads a method in any case. `CONNECT` and `TRACE` are left out: one tunnels, the other echoes.
+pub(crate) fn parse_method(text: &str) -> Result<Method, String> {
+    const METHODS: &str = "GET HEAD POST PUT PATCH DELETE OPTIONS QUERY SEARCH PURGE \
+        PROPFIND PROPPATCH REPORT MKCOL COPY MOVE LOCK UNLOCK";
+    METHODS
+        .split(' ')
+        .find(|method| method.eq_ignore_ascii_case(text.trim()))
+        .and_then(|method| method.parse().ok())
+        .ok_or_else(|| format!("{text:?} is not a method; use GET, POST, PUT, PATCH or DELETE"))
+}
+
+/// Whether a header steers the connection, the framing or the routing, which only the host may do.
+pub(crate) fn is_host_header(name: &HeaderName) -> bool {
+    matches!(
+        name.as_str(),
+        "accept-encoding"
+            | "connection"
+            | "content-encoding"
+            | "content-length"
+            | "expect"
+            | "host"
+            | "http2-settings"
+            | "keep-alive"
+            | "proxy-authorization"
+            | "proxy-connection"
+            | "te"
+            | "trailer"
+            | "transfer-encoding"
+            | "upgrade"
+            | "x-original-url"
+            | "x-rewrite-url"
+    )
 }

@@ -24,6 +24,23 @@ impl Failure {
     pub fn new(code: FailureCode, message: impl Into<String>) -> Self {
         Self { code, message: message.into() }
     }
+
+    pub(crate) fn invalid_implementation(message: impl Into<String>) -> Self {
+        Self::new(FailureCode::InvalidImplementation, message)
+    }
+
+    pub(crate) fn invalid_input(message: impl Into<String>) -> Self {
+        Self::new(FailureCode::InvalidInput, message)
+    }
+
+    pub(crate) fn not_allowed(message: impl Into<String>) -> Self {
+        Self::new(FailureCode::RequestNotAllowed, message)
+    }
+
+    pub(crate) fn too_large(what: &str, limit_bytes: usize) -> Self {
+        let message = format!("{what} is larger than the limit of {limit_bytes} bytes");
+        Self::new(FailureCode::SizeLimit, message)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -75,4 +92,14 @@ pub struct RequestRecord {
     pub response_headers: Vec<(String, String)>,
     pub response_bytes: u64,
     pub duration_ms: u64,
+}
+
+/// The first 2 KiB as text. Scrub first: a cut could leave half a secret that nothing recognises.
+pub(crate) fn preview(bytes: &[u8]) -> String {
+    const PREVIEW_BYTES: usize = 2048;
+    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(PREVIEW_BYTES + 3)]);
+    // PostgreSQL cannot store NUL in text.
+    let mut text = text.replace('\0', "\u{fffd}");
+    text.truncate(text.floor_char_boundary(PREVIEW_BYTES));
+    text
 }

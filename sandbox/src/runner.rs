@@ -1,0 +1,77 @@
+//! Checks and runs an implementation.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::session::Session;
+use crate::{
+    Declared, Egress, Failure, FailureCode, Implementation, Limits, Outcome, Target, Writes,
+};
+
+/// Everything that one run needs.
+pub struct Job {
+    pub implementation: Implementation,
+    pub input: Value,
+    /// The first is the tool's own.
+    pub targets: Vec<Target>,
+    /// `None` allows any path on the tool's own connector.
+    pub operations: Option<Vec<Declared>>,
+    pub writes: Writes,
+    pub limits: Limits,
+    /// Makes random numbers repeatable, so that a repeated write is recognised.
+    pub seed: Option<u64>,
+}
+
+#[derive(Clone)]
+pub struct Sandbox {
+    egress: Egress,
+}
+
+impl Sandbox {
+    /// `cache_dir` is where the JavaScript engine keeps its compiled module.
+    pub fn new(egress: Egress, _cache_dir: Option<PathBuf>) -> Self {
+        Self { egress }
+    }
+
+    pub fn egress(&self) -> &Egress {
+        &self.egress
+    }
+
+    /// The checks that need no request. The outer error is the host's, the inner the tool's.
+    pub async fn check(
+        &self,
+        implementation: &Implementation,
+    ) -> anyhow::Result<Result<(), Failure>> {
+        Ok(match implementation {
+            Implementation::Template(template) => template.check(),
+            Implementation::Javascript { .. } => Err(no_javascript()),
+        })
+    }
+
+    /// An error is the host's trouble. A tool that fails still has an outcome.
+    pub async fn run(&self, job: Job) -> anyhow::Result<Outcome> {
+        let Job { implementation, input, targets, operations, writes, limits, .. } = job;
+        let session =
+            Arc::new(Session::new(self.egress.clone(), targets, operations, writes, limits));
+        let execution = async {
+            anyhow::Ok(match &implementation {
+                Implementation::Template(template) => template.run(&input, &session).await,
+                Implementation::Javascript { .. } => Err(no_javascript()),
+            })
+        };
+        let result = match tokio::time::timeout(limits.wall, execution).await {
+            Ok(result) => result?,
+            Err(_) => Err(Failure::new(
+                FailureCode::TimeLimit,
+                format!("the run took longer than its limit of {:?}", limits.wall),
+            )),
+        };
+        session.conclude(result)
+    }
+}
+
+fn no_javascript() -> Failure {
+    Failure::invalid_implementation("this build has no JavaScript engine")
+}

@@ -1,0 +1,157 @@
+//! The strings that give a credential away. Building them is a few small allocations per run.
+
+use std::ops::Range;
+
+use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
+use memchr::memmem;
+
+use crate::credentials::{Auth, basic_token};
+use crate::path;
+
+#[derive(Default)]
+pub(super) struct Needles(Vec<Needle>);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Needle {
+    text: String,
+    /// How much of the text is context, such as `token=`, and is kept.
+    context_bytes: usize,
+}
+
+/// Whether a secret could also be ordinary data, as `admin` and `password` could.
+fn is_short(secret: &str) -> bool {
+    let is_word = secret.bytes().all(|byte| byte.is_ascii_lowercase());
+    secret.len() < if is_word { 12 } else { 8 }
+}
+
+impl Needles {
+    pub fn of_credentials<'a>(credentials: impl Iterator<Item = &'a Auth>) -> Self {
+        let mut needles = Self::default();
+        for auth in credentials {
+            match auth {
+                Auth::None {} => {}
+                Auth::Bearer { token } => {
+                    needles.add_header("authorization", &format!("Bearer {token}"))
+                }
+                Auth::Basic { username, password } => {
+                    needles.add_header(
+                        "authorization",
+                        &format!("Basic {}", basic_token(username, password)),
+                    );
+                }
+                Auth::Header { name, value } => needles.add_header(name, value),
+                Auth::Query { name, value } => needles.add(value, &[&format!("{name}=")]),
+                Auth::Path { value } => {
+                    let value = value.trim_matches('/');
+                    needles.add(value, &["/"]);
+                    needles.add(&path::decode(value), &["/"]);
+                    value.split(['/', ':']).for_each(|part| needles.add(part, &[]));
+                }
+            }
+        }
+        needles.0.sort_unstable();
+        needles.0.dedup();
+        needles
+    }
+
+    pub fn of_text(text: &str) -> Self {
+        let mut needles = Self::default();
+        needles.add(text, &[]);
+        needles
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn find(&self, bytes: &[u8]) -> Vec<Range<usize>> {
+        let mut found = Vec::new();
+        for Needle { text, context_bytes } in
+            self.0.iter().filter(|needle| needle.text.len() <= bytes.len())
+        {
+            let ranges = memmem::find_iter(bytes, text)
+                .map(|start| start + context_bytes..start + text.len());
+            // A short secret counts only where it is the whole value: `key=abc`, not `key=abcd`.
+            found.extend(ranges.filter(|range| {
+                *context_bytes == 0 || !bytes.get(range.end).is_some_and(u8::is_ascii_alphanumeric)
+            }));
+        }
+        found
+    }
+
+    /// Adds a header's value and the secrets within it, as in `token abc` or `id=abc; key=def`.
+    fn add_header(&mut self, name: &str, value: &str) {
+        match value
+            .split_once(' ')
+            .filter(|(scheme, _)| !scheme.contains(['=', ':']) && scheme.len() < 20)
+        {
+            Some((scheme, secret)) => {
+                self.add(secret, &[&format!("{scheme} ")]);
+                self.add_parts(secret);
+                if scheme.eq_ignore_ascii_case("basic") {
+                    self.add_basic(secret);
+                }
+            }
+            None => {
+                for name in [name, &name.to_lowercase()] {
+                    self.add(
+                        value,
+                        &[&format!("{name}: "), &format!("{name}\":\""), &format!("{name}\": \"")],
+                    );
+                }
+                self.add_parts(value);
+            }
+        }
+    }
+
+    fn add_parts(&mut self, secret: &str) {
+        for part in secret.split([' ', ';', ',']) {
+            let value = part.trim_end_matches(['=', '"']).rsplit(['=', ':', '"']).next();
+            self.add(value.unwrap_or_default(), &[]);
+        }
+    }
+
+    fn add_basic(&mut self, token: &str) {
+        let pair = BASE64_STANDARD.decode(token).unwrap_or_default();
+        let pair = String::from_utf8_lossy(&pair);
+        let Some((username, password)) = pair.split_once(':') else { return };
+        self.add(&pair, &[]);
+        self.add(password, &[]);
+        // A user's name is ordinary data, unless it is really a key beside a filler password.
+        let looks_like_key = username.len() >= 16
+            && !username.contains('@')
+            && username.contains(|c: char| c.is_ascii_digit());
+        if password.is_empty() || (looks_like_key && password.len() < 16) {
+            self.add(username, &[]);
+        }
+    }
+
+    /// A short secret is recognised only after one of the `contexts` that it has on the wire.
+    fn add(&mut self, secret: &str, contexts: &[&str]) {
+        if !is_short(secret) {
+            let forms = [secret.to_owned(), secret.replace(' ', "+")]
+                .into_iter()
+                .chain(base64_forms(secret));
+            self.0.extend(forms.map(|text| Needle { text, context_bytes: 0 }));
+        } else if !secret.is_empty() {
+            let in_context = |context: &&str| Needle {
+                text: format!("{context}{secret}"),
+                context_bytes: context.len(),
+            };
+            self.0.extend(contexts.iter().map(in_context));
+        }
+    }
+}
+
+/// The secret encoded alone, and the characters that depend only on it at each of the three
+/// alignments that it can have inside longer data; in both alphabets.
+fn base64_forms(secret: &str) -> impl Iterator<Item = String> {
+    let embedded = (0..3usize).map(move |offset| {
+        let shifted = [&[0; 2][..offset], secret.as_bytes()].concat();
+        BASE64_STANDARD_NO_PAD.encode(&shifted)[(offset * 8).div_ceil(6)..shifted.len() * 8 / 6]
+            .to_owned()
+    });
+    embedded
+        .chain([BASE64_STANDARD.encode(secret)])
+        .flat_map(|form| [form.replace('+', "-").replace('/', "_"), form])
+}

@@ -1,0 +1,130 @@
+//! A template: one request made from the input, and an output made from its response.
+
+mod body;
+mod fields;
+mod output;
+mod placeholder;
+mod route;
+mod selection;
+
+use http::{HeaderName, HeaderValue};
+use serde_json::Value;
+
+use crate::message::parse_method;
+use crate::session::Session;
+use crate::{Failure, Pattern, Request, Template};
+use placeholder::{Placeholder, Text, fill};
+use route::Route;
+use selection::Selection;
+
+impl Template {
+    /// The one operation that this template can call.
+    pub fn pattern(&self) -> Result<Pattern, Failure> {
+        let method = parse_method(&self.method).map_err(Failure::invalid_implementation)?;
+        let path = Route::parse(&self.path)?.pattern_path();
+        format!("{method} {path}").parse().map_err(Failure::invalid_implementation)
+    }
+
+    /// The top-level inputs that it names, in order of first use. `{{input}}` names none.
+    pub fn inputs(&self) -> Vec<String> {
+        let mut seen = std::collections::HashSet::new();
+        let placeholders =
+            self.texts().into_iter().flat_map(Text::parse).flat_map(Text::into_placeholders);
+        placeholders
+            .filter_map(|it| it.keys.into_iter().next())
+            .filter(|name| seen.insert(name.clone()))
+            .collect()
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Failure> {
+        self.pattern()?;
+        self.placeholders()?;
+        for (name, value) in &self.headers {
+            if name.parse::<HeaderName>().is_err() {
+                return Err(Failure::invalid_implementation(format!(
+                    "{name:?} is not a header name"
+                )));
+            }
+            if value.as_str().is_some_and(|text| text.parse::<HeaderValue>().is_err()) {
+                return Err(Failure::invalid_implementation(format!(
+                    "the {name} header holds a line break or a control character"
+                )));
+            }
+        }
+        self.selection().map(drop)
+    }
+
+    pub(crate) async fn run(&self, input: &Value, session: &Session) -> Result<Value, Failure> {
+        let (selection, limits) = (self.selection()?, session.limits());
+        let request = self.request(input, limits.request_bytes)?;
+        let output = output::read(&session.send(request).await?)?;
+        match selection {
+            Some(selection) => selection.apply(output, limits.output_bytes).await,
+            None => Ok(output),
+        }
+    }
+
+    fn selection(&self) -> Result<Option<Selection>, Failure> {
+        self.output.as_deref().map(Selection::parse).transpose()
+    }
+
+    fn request(&self, input: &Value, max_bytes: usize) -> Result<Request, Failure> {
+        // A template can repeat a large input many times, so measure before filling anything in.
+        let placeholders = self.placeholders()?;
+        if !fits(placeholders.iter().filter_map(|it| it.value(input)), max_bytes) {
+            return Err(Failure::too_large("the request", max_bytes));
+        }
+        let mut headers = Vec::new();
+        for (name, value) in &self.headers {
+            if let Some(value) = fill(value, input)?.filter(|value| !value.is_null()) {
+                headers.push((name.to_ascii_lowercase(), fields::items(&value).join(",")));
+            }
+        }
+        let body = match &self.body {
+            Some(body) => body::encode(body, input, &self.styles, &mut headers)?,
+            None => None,
+        };
+        Ok(Request {
+            method: parse_method(&self.method)
+                .map_err(Failure::invalid_implementation)?
+                .to_string(),
+            url: Route::parse(&self.path)?.url(&self.query, input, &self.styles)?,
+            headers,
+            body: body.map(Into::into),
+            ..Request::default()
+        })
+    }
+
+    fn placeholders(&self) -> Result<Vec<Placeholder>, Failure> {
+        let texts: Vec<_> = self.texts().into_iter().map(Text::parse).collect::<Result<_, _>>()?;
+        Ok(texts.into_iter().flat_map(Text::into_placeholders).collect())
+    }
+
+    /// Every string in which a placeholder may stand.
+    fn texts(&self) -> Vec<&str> {
+        fn of_value(value: &Value) -> Vec<&str> {
+            match value {
+                Value::String(text) => vec![text],
+                Value::Array(items) => items.iter().flat_map(of_value).collect(),
+                Value::Object(fields) => of_fields(fields),
+                _ => Vec::new(),
+            }
+        }
+        fn of_fields(fields: &serde_json::Map<String, Value>) -> Vec<&str> {
+            fields
+                .iter()
+                .flat_map(|(name, value)| [name.as_str()].into_iter().chain(of_value(value)))
+                .collect()
+        }
+        let body = self.body.as_ref().map(of_value).unwrap_or_default();
+        [vec![self.path.as_str()], of_fields(&self.query), of_fields(&self.headers), body].concat()
+    }
+}
+
+/// Whether the values, as JSON, come to at most `max_bytes`. Stops as soon as they do not.
+fn fits<'a>(values: impl IntoIterator<Item = &'a Value>, max_bytes: usize) -> bool {
+    values
+        .into_iter()
+        .try_fold(max_bytes, |room, value| room.checked_sub(value.to_string().len()))
+        .is_some()
+}

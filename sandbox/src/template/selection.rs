@@ -1,0 +1,58 @@
+//! A template's `output`: an RFC 9535 JSONPath into the response.
+
+use serde_json::Value;
+use serde_json_path::JsonPath;
+
+use super::fits;
+use crate::{Failure, FailureCode};
+
+const MAX_BYTES: usize = 512;
+/// Each of these multiplies the work of parsing or selecting, which cannot be interrupted.
+const MAX_USES: [(&str, usize); 4] = [("..", 2), ("?", 3), ("(", 6), (",", 12)];
+
+pub(super) struct Selection {
+    path: JsonPath,
+    is_singular: bool,
+}
+
+impl Selection {
+    pub fn parse(text: &str) -> Result<Self, Failure> {
+        let text = text.trim();
+        let refuse = |why: String| Failure::invalid_implementation(format!("`output` {why}"));
+        if text.len() > MAX_BYTES {
+            return Err(refuse(format!("may be at most {MAX_BYTES} bytes long")));
+        }
+        if let Some((mark, most)) =
+            MAX_USES.iter().find(|(mark, most)| text.matches(mark).count() > *most)
+        {
+            return Err(refuse(format!(
+                "may use `{mark}` at most {most} times; write the tool in JavaScript"
+            )));
+        }
+        let path = JsonPath::parse(text).map_err(|error| {
+            refuse(format!(
+                "must be a JSONPath such as $.items[*].name, and {text:?} is not: {error}"
+            ))
+        })?;
+        // The RFC lets only a singular query be compared, so the parser can tell us.
+        let is_singular = JsonPath::parse(&format!("$[?{text}==0]")).is_ok();
+        Ok(Self { path, is_singular })
+    }
+
+    pub async fn apply(self, value: Value, max_bytes: usize) -> Result<Value, Failure> {
+        if self.is_singular {
+            return Ok(self.path.query(&value).first().cloned().unwrap_or_default());
+        }
+        let select = move || {
+            let nodes = self.path.query(&value).all();
+            if !fits(nodes.iter().copied(), max_bytes) {
+                return Err(Failure::too_large("the output", max_bytes));
+            }
+            Ok(nodes.into_iter().cloned().collect())
+        };
+        let failed = |_| {
+            Failure::new(FailureCode::ToolError, "`output` could not be applied to the response")
+        };
+        tokio::task::spawn_blocking(select).await.map_err(failed)?
+    }
+}
