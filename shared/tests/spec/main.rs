@@ -7,6 +7,7 @@ mod parameters;
 mod reading;
 mod schemas;
 mod searching;
+mod sending;
 
 use serde_json::{Value, json};
 use shared::spec::{Compiled, Spec};
