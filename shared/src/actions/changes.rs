@@ -1,0 +1,183 @@
+//! Changes by hand: saving, rolling back, deleting, restoring and granting.
+
+use super::versions::{self, Author};
+use super::{Action, Approval, NewAction, visible};
+use crate::agents::{self, Caller, Scope};
+use crate::db::{On, Tx, sql};
+use crate::{App, Error, Result, Timestamp, builds, idempotency, policy, text, workspaces};
+
+pub async fn create(app: &App, caller: &Caller, new: NewAction) -> Result<Action> {
+    let key = idempotency::once(app, caller, async {
+        policy::require_tool_changes(app, caller).await?;
+        let key = text::key("key", new.key.as_deref().unwrap_or_default())?;
+        let definition = new.definition.checked(app, &caller.workspace_id).await?;
+        let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
+        versions::require_free(&mut tx, &caller.workspace_id, &key).await?;
+        versions::publish(&mut tx, by_hand(caller), &key, &definition).await?;
+        idempotency::remember(app, &mut tx, caller, &key).await?;
+        tx.commit().await?;
+        Ok(key)
+    });
+    visible(&app.db, caller, &key.await?).await
+}
+
+pub async fn replace(app: &App, caller: &Caller, key: &str, new: NewAction) -> Result<Action> {
+    policy::require_tool_changes(app, caller).await?;
+    changeable(&app.db, caller, key).await?.undeleted()?;
+    text::same_key(key, new.key.as_deref())?;
+    let definition = new.definition.checked(app, &caller.workspace_id).await?;
+    let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
+    changeable(&mut tx, caller, key).await?.undeleted()?;
+    require_idle(&mut tx, &caller.workspace_id, key).await?;
+    versions::publish(&mut tx, by_hand(caller), key, &definition).await?;
+    finish(tx, caller, key).await
+}
+
+/// Publishes an earlier version again as the newest, so that the history only grows. By default it
+/// is the one before the current.
+pub async fn roll_back(app: &App, caller: &Caller, key: &str, to: Option<i64>) -> Result<Action> {
+    policy::require_tool_changes(app, caller).await?;
+    let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
+    let action = changeable(&mut tx, caller, key).await?.undeleted()?;
+    require_idle(&mut tx, &caller.workspace_id, key).await?;
+    let newest = action.current.version;
+    let number = to.unwrap_or(newest - 1);
+    let old = versions::version(&mut tx, &action.id, number).await?.ok_or_else(|| {
+        let message = format!("`{key}` has no version {number}; its newest is {newest}.");
+        Error::invalid("unknown_version", "version", message)
+    })?;
+    let author =
+        Author { build_id: old.build.as_deref(), verified: old.verified, ..by_hand(caller) };
+    versions::publish(&mut tx, author, key, &old.definition).await?;
+    finish(tx, caller, key).await
+}
+
+/// Keeps the tool's key and versions for [`restore`], and cancels a rebuild of it.
+pub async fn delete(app: &App, caller: &Caller, key: &str) -> Result<Action> {
+    policy::require_tool_changes(app, caller).await?;
+    let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
+    let action = changeable(&mut tx, caller, key).await?.undeleted()?;
+    set_deleted(&mut tx, caller, &action, Some(Timestamp::now())).await?;
+    let rebuild = builds::working_on(&mut tx, &caller.workspace_id, key).await?;
+    if let Some(build_id) = &rebuild {
+        builds::request_cancel(&mut tx, build_id).await?;
+    }
+    let deleted = finish(tx, caller, key).await?;
+    if let Some(build_id) = &rebuild {
+        builds::deliver_cancel(app, build_id).await?;
+    }
+    Ok(deleted)
+}
+
+pub async fn restore(app: &App, caller: &Caller, key: &str) -> Result<Action> {
+    policy::require_tool_changes(app, caller).await?;
+    let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
+    let action = changeable(&mut tx, caller, key).await?;
+    if action.deleted_at.is_some() {
+        set_deleted(&mut tx, caller, &action, None).await?;
+    }
+    finish(tx, caller, key).await
+}
+
+async fn set_deleted(
+    tx: &mut Tx,
+    caller: &Caller,
+    action: &Action,
+    at: Option<Timestamp>,
+) -> Result<()> {
+    sql!("UPDATE actions SET deleted_at = $2 WHERE id = $1", &action.id, at).run(&mut *tx).await?;
+    versions::reset_approval(tx, &action.id, &caller.agent_id, &action.current.definition).await
+}
+
+/// `None` goes back to the level that follows from the version.
+pub async fn set_approval(
+    app: &App,
+    caller: &Caller,
+    key: &str,
+    level: Option<Approval>,
+) -> Result<Action> {
+    caller.require(Scope::Admin)?;
+    let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
+    let action = visible(&mut tx, caller, key).await?.undeleted()?;
+    if level == Some(Approval::Auto) && !action.current.definition.is_read_only() {
+        let message = "`auto` is for tools that only read. To trust this one, set `always`.";
+        return Err(Error::invalid("invalid_request", "approval", message));
+    }
+    sql!("UPDATE actions SET approval = $2 WHERE id = $1", &action.id, level).run(&mut tx).await?;
+    finish(tx, caller, key).await
+}
+
+/// Lets an agent see a tool and, with `may_change`, change it.
+pub async fn attach(
+    app: &App,
+    caller: &Caller,
+    agent: &str,
+    key: &str,
+    may_change: bool,
+) -> Result<Action> {
+    let agent = agents::get(app, caller, agent).await?;
+    let action = super::get(app, caller, key).await?;
+    attach_to(app.db.writer(), &action.id, &agent.id, may_change).await?;
+    Ok(action)
+}
+
+pub async fn detach(app: &App, caller: &Caller, agent: &str, key: &str) -> Result<Action> {
+    let agent = agents::get(app, caller, agent).await?;
+    let action = visible(&app.db, caller, key).await?;
+    sql!("DELETE FROM attachments WHERE agent_id = $1 AND action_id = $2", &agent.id, &action.id)
+        .run(app.db.writer())
+        .await?;
+    Ok(action)
+}
+
+pub(super) async fn attach_to(
+    on: impl Into<On<'_>>,
+    action_id: &str,
+    agent_id: &str,
+    may_change: bool,
+) -> Result<()> {
+    sql!(
+        "INSERT INTO attachments (agent_id, action_id, may_change) VALUES ($1, $2, $3)
+         ON CONFLICT (agent_id, action_id) DO UPDATE SET may_change = $3",
+        agent_id,
+        action_id,
+        may_change,
+    )
+    .run(on)
+    .await?;
+    Ok(())
+}
+
+/// A tool that the caller made or was granted. It may be a deleted one.
+pub(crate) async fn changeable(
+    on: impl Into<On<'_>>,
+    caller: &Caller,
+    key: &str,
+) -> Result<Action> {
+    let action = visible(on, caller, key).await?;
+    if !(action.may_change || caller.is_admin()) {
+        let message = format!("`{key}` was not made by this agent. An admin can grant it.");
+        return Err(Error::forbidden("not_your_tool", message));
+    }
+    Ok(action)
+}
+
+/// A build publishes over whatever is there, so nothing else may change its tool meanwhile.
+pub(crate) async fn require_idle(tx: &mut Tx, workspace_id: &str, key: &str) -> Result<()> {
+    builds::working_on(tx, workspace_id, key).await?.map_or(Ok(()), |build_id| {
+        let message =
+            format!("The build {build_id} has reserved `{key}`. Wait for it, or cancel it.");
+        Err(Error::conflict("key_reserved", message))
+    })
+}
+
+fn by_hand(caller: &Caller) -> Author<'_> {
+    let Caller { workspace_id, agent_id, .. } = caller;
+    Author { workspace_id, agent_id, build_id: None, verified: None }
+}
+
+async fn finish(mut tx: Tx, caller: &Caller, key: &str) -> Result<Action> {
+    let action = visible(&mut tx, caller, key).await?;
+    tx.commit().await?;
+    Ok(action)
+}

@@ -1,0 +1,117 @@
+//! API keys. Only a key's hash is stored; a key is random, so a fast hash is enough.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{Agent, Caller};
+use crate::db::{Tx, sql};
+use crate::{App, Error, Page, Result, Timestamp, idempotency, ids};
+
+const BORROWED_FOR: Duration = Duration::from_secs(6 * 3600);
+
+#[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
+pub struct ApiKey {
+    pub id: String,
+    /// The key's last four characters.
+    pub hint: String,
+    pub created_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
+    pub revoked_at: Option<Timestamp>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct IssuedKey {
+    pub id: String,
+    pub agent: String,
+    /// Shown once.
+    pub api_key: String,
+}
+
+pub(super) async fn insert(
+    tx: &mut Tx,
+    agent_id: &str,
+    until: Option<Timestamp>,
+) -> Result<String> {
+    let api_key = format!("tsk_{}", hex::encode(ids::random_bytes::<24>()));
+    sql!(
+        "INSERT INTO api_keys (id, agent_id, hash, hint, created_at, expires_at)
+         VALUES ($1, $2, $3, $4, $5, $6)",
+        &ids::new("key"),
+        agent_id,
+        &ids::digest(&api_key),
+        &api_key[api_key.len() - 4..],
+        Timestamp::now(),
+        until,
+    )
+    .run(tx)
+    .await?;
+    Ok(api_key)
+}
+
+async fn managed_agent(app: &App, caller: &Caller, agent: &str) -> Result<Agent> {
+    let agent = super::get(app, caller, agent).await?;
+    caller.require_all(&agent.scopes)?;
+    Ok(agent)
+}
+
+pub async fn issue(app: &App, caller: &Caller, agent: &str) -> Result<IssuedKey> {
+    let agent = managed_agent(app, caller, agent).await?;
+    let api_key = idempotency::once(app, caller, async {
+        let mut tx = app.db.begin().await?;
+        let api_key = insert(&mut tx, &agent.id, None).await?;
+        idempotency::remember(app, &mut tx, caller, &api_key).await?;
+        tx.commit().await?;
+        Ok(api_key)
+    })
+    .await?;
+    let (id,) = sql!("SELECT id FROM api_keys WHERE hash = $1", &ids::digest(&api_key))
+        .one(&app.db)
+        .await?;
+    Ok(IssuedKey { id, agent: agent.key, api_key })
+}
+
+pub async fn list(app: &App, caller: &Caller, agent: &str) -> Result<Page<ApiKey>> {
+    let agent = super::get(app, caller, agent).await?;
+    let keys = sql!(
+        "SELECT id, hint, created_at, expires_at, revoked_at FROM api_keys
+         WHERE agent_id = $1 ORDER BY id",
+        &agent.id,
+    );
+    Ok(Page::whole(keys.all(&app.db).await?))
+}
+
+pub async fn revoke(app: &App, caller: &Caller, agent: &str, id: &str) -> Result<ApiKey> {
+    let agent = managed_agent(app, caller, agent).await?;
+    let revoked = sql!(
+        "UPDATE api_keys SET revoked_at = COALESCE(revoked_at, $3) WHERE agent_id = $1 AND id = $2
+         RETURNING id, hint, created_at, expires_at, revoked_at",
+        &agent.id,
+        id,
+        Timestamp::now(),
+    );
+    revoked.optional(app.db.writer()).await?.ok_or_else(|| Error::not_found("API key", id))
+}
+
+/// A key for one command. It expires by itself if the command dies before [`give_back`].
+pub async fn borrow(app: &App, caller: &Caller) -> Result<String> {
+    let mut tx = app.db.begin().await?;
+    let api_key = insert(&mut tx, &caller.agent_id, Some(Timestamp::now() + BORROWED_FOR)).await?;
+    tx.commit().await?;
+    Ok(api_key)
+}
+
+pub async fn give_back(app: &App, api_key: &str) -> Result<()> {
+    sql!("DELETE FROM api_keys WHERE hash = $1", &ids::digest(api_key))
+        .run(app.db.writer())
+        .await?;
+    Ok(())
+}
+
+pub(crate) async fn forget_expired(app: &App) -> Result<()> {
+    sql!("DELETE FROM api_keys WHERE expires_at < $1", Timestamp::now())
+        .run(app.db.writer())
+        .await?;
+    Ok(())
+}

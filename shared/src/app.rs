@@ -1,0 +1,168 @@
+//! Everything that a process opens once and shares.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use redis::AsyncTypedCommands;
+use redis::aio::{ConnectionManager, ConnectionManagerConfig};
+use sandbox::{Egress, Sandbox};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::actions::Validators;
+use crate::config::{Settings, given};
+use crate::connectors::SpecCache;
+use crate::db::{Db, sql};
+use crate::events::Bus;
+use crate::vault::Vault;
+use crate::{Result, agents, idempotency, ids, runs};
+
+const SWEEP_EVERY: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+pub struct App(Arc<Parts>);
+
+pub struct Parts {
+    pub settings: Settings,
+    pub bus: Bus,
+    pub sandbox: Sandbox,
+    /// Cancelled when the process begins to shut down.
+    pub stopping: CancellationToken,
+    /// Work that shutting down waits for.
+    pub tasks: TaskTracker,
+    pub process_id: String,
+    pub(crate) installation: String,
+    pub(crate) db: Db,
+    pub(crate) redis: Option<ConnectionManager>,
+    pub(crate) vault: Vault,
+    pub(crate) specs: SpecCache,
+    pub(crate) validators: Validators,
+}
+
+impl Deref for App {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+impl App {
+    pub async fn open(settings: Settings) -> anyhow::Result<Self> {
+        settings.check()?;
+        let egress = Egress::new(settings.allowed_addresses()?)?;
+        let db = Db::open(&settings).await?;
+        let (installation, vault) = open_installation(&db, &settings).await?;
+        let (redis, bus) = match given(&settings.redis_url) {
+            Some(url) => {
+                let connected = connect_redis(url).await;
+                let (client, redis) = connected.context("cannot reach TOOLSMITH_REDIS_URL")?;
+                let channel = format!("toolsmith:{installation}:events");
+                (Some(redis.clone()), Bus::over_redis(client, redis, channel))
+            }
+            None => (None, Bus::default()),
+        };
+        Ok(Self(Arc::new(Parts {
+            sandbox: Sandbox::new(egress, settings.cache_dir()),
+            settings,
+            bus,
+            stopping: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+            process_id: ids::new("prc"),
+            installation,
+            db,
+            redis,
+            vault,
+            specs: SpecCache::default(),
+            validators: Validators::default(),
+        })))
+    }
+
+    /// Succeeds if the store and Redis answer.
+    pub async fn ping(&self) -> Result<()> {
+        sql!("SELECT id FROM installation").finds(&self.db).await?;
+        if let Some(redis) = &self.redis {
+            redis.clone().ping().await.context("Redis does not answer")?;
+        }
+        Ok(())
+    }
+
+    /// Reads something again at each change to it, until it is `done` or `patience` runs out.
+    pub(crate) async fn watch<T, Reading: Future<Output = Result<T>>>(
+        &self,
+        id: &str,
+        patience: Duration,
+        read: impl Fn() -> Reading,
+        done: impl Fn(&T) -> bool,
+    ) -> Result<T> {
+        let deadline = Instant::now() + patience;
+        let mut changes = self.bus.subscribe(id);
+        loop {
+            let value = read().await?;
+            if done(&value) || Instant::now() >= deadline || self.stopping.is_cancelled() {
+                return Ok(value);
+            }
+            let _ = tokio::time::timeout_at(deadline, changes.changed()).await;
+        }
+    }
+
+    /// Ends whatever has outlived its deadline.
+    pub async fn sweep(&self) -> Result<()> {
+        runs::end_overdue(self).await?;
+        idempotency::forget_old(self).await?;
+        agents::keys::forget_expired(self).await
+    }
+
+    /// Sweeps until the process stops. Any number of processes may do so at once.
+    pub async fn keep_sweeping(&self) {
+        while !self.stopping.is_cancelled() {
+            if let Err(error) = self.sweep().await {
+                tracing::warn!("cannot sweep: {error:#}");
+            }
+            self.stopping.run_until_cancelled(tokio::time::sleep(SWEEP_EVERY)).await;
+        }
+    }
+
+    /// Waits for the work in flight, and closes the store.
+    pub async fn close(&self) {
+        self.stopping.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+        self.db.close().await;
+    }
+}
+
+async fn open_installation(db: &Db, settings: &Settings) -> anyhow::Result<(String, Vault)> {
+    let stored = || sql!("SELECT id, secret_check FROM installation");
+    let is_new = !stored().finds(db).await?;
+    let vault = Vault::open(settings, is_new)?;
+    if is_new {
+        let id = ids::new("ins");
+        sql!(
+            "INSERT INTO installation (singleton, id, secret_check) VALUES (1, $1, $2)
+             ON CONFLICT DO NOTHING",
+            &id,
+            vault.seal(&id, b""),
+        )
+        .run(db.writer())
+        .await?;
+    }
+    let (id, check): (String, Vec<u8>) = stored().one(db).await?;
+    vault.unseal(&id, &check).ok().context(
+        "this store was made with another secret key; set TOOLSMITH_SECRET_KEY to that one",
+    )?;
+    Ok((id, vault))
+}
+
+async fn connect_redis(url: &str) -> anyhow::Result<(redis::Client, ConnectionManager)> {
+    let client = redis::Client::open(url)?;
+    // The default of half a second turns a brief stall into an error.
+    let config = ConnectionManagerConfig::new()
+        .set_response_timeout(Some(Duration::from_secs(10)))
+        .set_number_of_retries(3);
+    let manager = client.get_connection_manager_with_config(config).await?;
+    Ok((client, manager))
+}

@@ -1,0 +1,35 @@
+use std::time::Duration;
+
+use super::{Build, Ending, Lease};
+use crate::agents::Caller;
+use crate::db::{On, sql};
+use crate::events::Notice;
+use crate::{App, Result};
+
+/// Long enough for a live worker to settle, so that the answer is usually the receipt.
+const SETTLING_TIME: Duration = Duration::from_secs(5);
+
+/// A build that has ended stays as it is.
+pub async fn cancel(app: &App, caller: &Caller, id: &str) -> Result<Build> {
+    super::require_readable(app, caller, id).await?;
+    request_cancel(app.db.writer(), id).await?;
+    deliver_cancel(app, id).await?;
+    super::get(app, caller, id, SETTLING_TIME).await
+}
+
+/// From here on the build can only end as cancelled.
+pub(crate) async fn request_cancel(on: impl Into<On<'_>>, id: &str) -> Result<()> {
+    sql!("UPDATE builds SET cancel_requested = TRUE WHERE id = $1 AND ended_at IS NULL", id)
+        .run(on)
+        .await?;
+    Ok(())
+}
+
+/// Settles a build that no worker has, and otherwise tells its worker.
+pub(crate) async fn deliver_cancel(app: &App, id: &str) -> Result<()> {
+    match Lease::claim(app, id).await? {
+        Some((lease, _)) => lease.settle(Ending::Cancelled).await?,
+        None => app.bus.publish(id, Notice::CancelRequested),
+    }
+    Ok(())
+}

@@ -1,0 +1,203 @@
+//! Live tests, and the journal that keeps their writes from being sent twice.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use futures::future::BoxFuture;
+use sandbox::{Journal, Outcome, Response, Verdict, Write};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::Lease;
+use crate::actions::Definition;
+use crate::connections::BuildTesting;
+use crate::db::{Json, Tx, sql};
+use crate::runs::Call;
+use crate::{Result, ids};
+
+const MAX_WRITES: i64 = 20;
+
+#[derive(Debug, Serialize, Deserialize, ToSchema, sqlx::FromRow)]
+pub struct TestWrite {
+    pub attempt: i64,
+    pub connector: String,
+    pub method: String,
+    pub url: String,
+    /// Its beginning.
+    pub body: Option<String>,
+    /// Null if no answer came; the write may still have taken effect.
+    pub status: Option<i64>,
+}
+
+impl Lease {
+    /// Runs a draft on the pinned connections, whose flags are read afresh.
+    pub async fn live_test(
+        &self,
+        draft: &Definition,
+        input: Value,
+        attempt: i64,
+    ) -> Result<Outcome> {
+        let links = self.links().await?;
+        let writable = links.iter().filter(|link| link.build_testing == BuildTesting::Writes);
+        let journal = Arc::new(TestJournal {
+            lease: self.clone(),
+            attempt,
+            writable: writable.map(|link| link.connector.key.clone()).collect(),
+            occurrences: Mutex::default(),
+        });
+        // The same in every attempt, so that a write with a random part is recognised again.
+        let seed = u64::from_str_radix(&ids::digest(&self.build_id)[..16], 16).unwrap_or_default();
+        let call = Call::prepare(&self.app, draft, input, &links)?;
+        call.for_testing(&links, journal, seed)?.execute(&self.app).await
+    }
+
+    /// Whether the step now due is a test that had already written when its worker was lost.
+    pub async fn was_cut_off_after_writing(&self) -> Result<bool> {
+        sql!(
+            "SELECT w.number FROM build_writes w JOIN builds b ON b.id = w.build_id
+             WHERE b.id = $1 AND w.step > b.steps_done",
+            &self.build_id,
+        )
+        .finds(&self.app.db)
+        .await
+    }
+}
+
+struct TestJournal {
+    lease: Lease,
+    attempt: i64,
+    writable: Vec<String>,
+    /// How often this test has made each write, for a tool may mean to send one twice.
+    occurrences: Mutex<HashMap<String, i64>>,
+}
+
+#[derive(sqlx::FromRow)]
+struct Earlier {
+    status: Option<i64>,
+    response_headers: Option<Json<Vec<(String, String)>>>,
+    response_body: Option<Vec<u8>>,
+}
+
+impl Journal for TestJournal {
+    fn begin<'a>(&'a self, write: &'a Write) -> BoxFuture<'a, anyhow::Result<Verdict>> {
+        Box::pin(async { Ok(self.decide(write).await?) })
+    }
+
+    fn finish<'a>(
+        &'a self,
+        ticket: i64,
+        response: &'a Response,
+    ) -> BoxFuture<'a, anyhow::Result<()>> {
+        // Not fenced: the answer is a fact about a write that was sent, whoever has the build now.
+        let answered = sql!(
+            "UPDATE build_writes SET status = $3, response_headers = $4, response_body = $5
+             WHERE build_id = $1 AND number = $2",
+            &self.lease.build_id,
+            ticket,
+            i64::from(response.status),
+            Json(&response.headers),
+            response.body.to_vec(),
+        );
+        Box::pin(async { Ok(answered.run(self.lease.app.db.writer()).await.map(drop)?) })
+    }
+}
+
+impl TestJournal {
+    async fn decide(&self, write: &Write) -> Result<Verdict> {
+        let Write { connector, method, url, fingerprint, body_preview } = write;
+        let refuse =
+            |why: &str| Ok(Verdict::Refuse(format!("{method} {url} was not sent: {why}.")));
+        if !self.writable.contains(connector) {
+            return refuse("its connection allows only reads in tests");
+        }
+        let occurrence = self.count(fingerprint);
+        let build_id = &self.lease.build_id;
+        let mut tx = self.lease.app.db.begin().await?;
+        if self.lease.check(&mut tx).await? {
+            return refuse("the build has been cancelled");
+        }
+        let earlier: Option<Earlier> = sql!(
+            "SELECT status, response_headers, response_body FROM build_writes
+             WHERE build_id = $1 AND fingerprint = $2 AND occurrence = $3 ORDER BY number DESC LIMIT 1",
+            build_id,
+            fingerprint,
+            occurrence,
+        )
+        .optional(&mut tx)
+        .await?;
+        match earlier {
+            Some(Earlier { status: Some(status @ ..400), response_headers, response_body }) => {
+                return Ok(Verdict::Replay(Response {
+                    status: status as u16,
+                    url: url.clone(),
+                    redirected: false,
+                    headers: response_headers.unwrap_or_default().0,
+                    body: response_body.unwrap_or_default().into(),
+                }));
+            }
+            Some(Earlier { status: None | Some(500..), .. })
+                if !matches!(&**method, "PUT" | "DELETE") =>
+            {
+                return refuse(
+                    "an earlier test sent this very write and got a server error or no answer, \
+                     so it may have taken effect",
+                );
+            }
+            _ => {}
+        }
+
+        let (sent,): (i64,) =
+            sql!("SELECT COUNT(*) FROM build_writes WHERE build_id = $1", build_id)
+                .one(&mut tx)
+                .await?;
+        if sent >= MAX_WRITES {
+            return refuse(&format!("a build's tests may send {MAX_WRITES} writes in all"));
+        }
+        sql!(
+            "INSERT INTO build_writes
+               (build_id, number, step, attempt, fingerprint, occurrence, connector, method, url, body)
+             SELECT id, $2, steps_done + 1, $3, $4, $5, $6, $7, $8, $9 FROM builds WHERE id = $1",
+            build_id,
+            sent + 1,
+            self.attempt,
+            fingerprint,
+            occurrence,
+            connector,
+            method,
+            url,
+            body_preview.as_deref(),
+        )
+        .run(&mut tx)
+        .await?;
+        tx.commit().await?;
+        Ok(Verdict::Send { ticket: sent + 1 })
+    }
+
+    fn count(&self, fingerprint: &str) -> i64 {
+        let mut occurrences = self.occurrences.lock().unwrap_or_else(PoisonError::into_inner);
+        let count = occurrences.entry(fingerprint.to_owned()).or_default();
+        *count += 1;
+        *count
+    }
+}
+
+pub(super) async fn list(tx: &mut Tx, build_id: &str) -> Result<Vec<TestWrite>> {
+    sql!(
+        "SELECT attempt, connector, method, url, body, status FROM build_writes
+         WHERE build_id = $1 ORDER BY number",
+        build_id,
+    )
+    .all(tx)
+    .await
+}
+
+pub(super) async fn forget_responses(tx: &mut Tx, build_id: &str) -> Result<()> {
+    sql!(
+        "UPDATE build_writes SET response_headers = NULL, response_body = NULL WHERE build_id = $1",
+        build_id,
+    )
+    .run(tx)
+    .await?;
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! The last step of every build, however it ends.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Brief, Lease, SETTLED, Status, journal, stream};
+use crate::actions::{self, Author, NewAction, Verified};
+use crate::db::{Json, Tx, sql};
+use crate::ledger::{self, Account, EntryKind};
+use crate::{Money, Problem, Result, Timestamp, workspaces};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// The last step's draft becomes the tool.
+    Succeeded(Verified),
+    Failed(Problem),
+    Cancelled,
+}
+
+#[derive(sqlx::FromRow)]
+struct Open {
+    agent_id: String,
+    brief: Json<Brief>,
+    hold: Money,
+    cost: Money,
+    draft: Option<Json<NewAction>>,
+}
+
+impl Lease {
+    /// One transaction publishes the version, charges the cost, releases the rest of the hold and
+    /// writes the last event.
+    pub async fn settle(&self, ending: Ending) -> Result<()> {
+        let Self { app, build_id, workspace_id, .. } = self;
+        let mut tx = workspaces::begin_change(app, workspace_id).await?;
+        let ending = if self.check(&mut tx).await? { Ending::Cancelled } else { ending };
+        let (status, error) = match &ending {
+            Ending::Succeeded(_) => (Status::Succeeded, None),
+            Ending::Failed(problem) => (Status::Failed, Some(Json(problem))),
+            Ending::Cancelled => (Status::Cancelled, None),
+        };
+        let open: Open = sql!(
+            "UPDATE builds SET status = $2, error = $3, ended_at = $4, checkpoint = NULL
+             WHERE id = $1 RETURNING agent_id, brief, hold, cost, draft",
+            build_id,
+            status,
+            error,
+            Timestamp::now(),
+        )
+        .one(&mut tx)
+        .await?;
+        if let Ending::Succeeded(verified) = ending {
+            self.publish(&mut tx, &open, verified).await?;
+        }
+
+        let account = Account { workspace_id, agent_id: &open.agent_id, subject: build_id };
+        ledger::post(&mut tx, account, EntryKind::Settlement, open.cost).await?;
+        ledger::post(&mut tx, account, EntryKind::Refund, open.hold - open.cost).await?;
+        journal::forget_responses(&mut tx, build_id).await?;
+        let build = super::load(app, &mut tx, build_id).await?;
+        stream::append(&mut tx, build_id, SETTLED, json!(build)).await?;
+        self.commit(tx).await?;
+        metrics::counter!("toolsmith_builds_total", "status" => status.to_string()).increment(1);
+        tracing::info!(build = build_id, %status, cost = %open.cost, "settled");
+        Ok(())
+    }
+
+    async fn publish(&self, tx: &mut Tx, open: &Open, verified: Verified) -> Result<()> {
+        let Self { build_id, workspace_id, .. } = self;
+        let draft = open.draft.as_ref().ok_or_else(|| anyhow::anyhow!("no draft to publish"))?;
+        let key = match &open.brief.key {
+            Some(reserved) => reserved.clone(),
+            None => actions::free_key(tx, workspace_id, draft.key.as_deref().unwrap_or("")).await?,
+        };
+        let author = Author {
+            workspace_id,
+            agent_id: &open.agent_id,
+            build_id: Some(build_id),
+            verified: Some(verified),
+        };
+        let version = actions::publish(tx, author, &key, &draft.definition).await?;
+        sql!(
+            "UPDATE builds SET action_key = $2, version = $3, verified = $4, draft = NULL WHERE id = $1",
+            build_id,
+            &key,
+            version,
+            verified,
+        )
+        .run(tx)
+        .await?;
+        Ok(())
+    }
+}

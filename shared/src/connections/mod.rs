@@ -1,0 +1,226 @@
+//! Credentials for a connector, one set for each environment.
+
+mod links;
+
+use sandbox::Credentials;
+use serde::{Deserialize, Serialize};
+use url::Url;
+use utoipa::ToSchema;
+
+pub use links::{Link, by_ids};
+pub(crate) use links::{for_run, for_testing, login};
+
+use crate::agents::{Caller, Scope};
+use crate::connectors::{self, Connector, Reading, SpecStatus};
+use crate::db::{Json, sql, stored_as_text};
+use crate::{App, Error, Page, Paging, Result, Timestamp, idempotency, ids, text, workspaces};
+
+const DEFAULT_ENVIRONMENT: &str = "production";
+const MAX_AUTH_BYTES: usize = 32 * 1024;
+
+/// What the builder may do with a connection while it tests a draft.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum BuildTesting {
+    #[default]
+    Off,
+    Reads,
+    Writes,
+}
+stored_as_text!(BuildTesting);
+
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewConnection {
+    pub connector: String,
+    pub auth: Credentials,
+    #[serde(default)]
+    pub build_testing: BuildTesting,
+    /// `production` by default.
+    pub environment: Option<String>,
+    /// Used in place of the connector's, such as a staging server.
+    pub base_url: Option<String>,
+}
+
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ConnectionChange {
+    pub auth: Option<Credentials>,
+    pub build_testing: Option<BuildTesting>,
+}
+
+/// Never holds the secret.
+#[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
+pub struct Connection {
+    pub id: String,
+    pub connector: String,
+    pub environment: String,
+    pub base_url: Option<String>,
+    pub build_testing: BuildTesting,
+    #[schema(value_type = Vec<String>)]
+    pub auth_types: Json<Vec<String>>,
+    pub created_at: Timestamp,
+}
+
+macro_rules! select_connections {
+    ($rest:literal) => {
+        concat!(
+            "SELECT n.id, c.key AS connector, n.environment, n.base_url, n.build_testing,
+                    n.auth_types, n.created_at
+             FROM connections n JOIN connectors c ON c.id = n.connector_id
+             WHERE c.workspace_id = $1 ",
+            $rest
+        )
+    };
+}
+
+pub(crate) fn environment(given: Option<&str>) -> Result<String> {
+    text::key("environment", given.unwrap_or(DEFAULT_ENVIRONMENT))
+}
+
+pub async fn create(app: &App, caller: &Caller, new: NewConnection) -> Result<Connection> {
+    caller.require(Scope::Admin)?;
+    let id = idempotency::once(app, caller, insert(app, caller, new)).await?;
+    get(app, caller, &id).await
+}
+
+async fn insert(app: &App, caller: &Caller, new: NewConnection) -> Result<String> {
+    let connector = connectors::named(app, &caller.workspace_id, &new.connector).await?;
+    let environment = environment(new.environment.as_deref())?;
+    let base_url = new.base_url.map(|url| connectors::base_url(app, &url)).transpose()?;
+    let id = ids::new("con");
+    let (auth, sealed) = seal(app, &id, new.auth)?;
+    let reading = read_waiting_spec(app, &connector, base_url.as_ref(), &auth).await?;
+
+    let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
+    connector.require_unchanged(&mut tx).await?;
+    let other = sql!(
+        "SELECT id FROM connections WHERE connector_id = $1 AND environment = $2",
+        &connector.id,
+        &environment,
+    );
+    if let Some(other) = other.column::<String>(&mut tx).await?.pop() {
+        let message = format!(
+            "`{}` has a connection for `{environment}` already. Change it with \
+             PATCH /v1/connections/{other}, or name another `environment`.",
+            connector.key
+        );
+        return Err(Error::conflict("connection_exists", message));
+    }
+    sql!(
+        "INSERT INTO connections
+           (id, connector_id, environment, base_url, build_testing, auth_types, sealed_auth, created_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+        &id,
+        &connector.id,
+        &environment,
+        base_url.as_ref().map(|url| url.as_str().trim_end_matches('/')),
+        new.build_testing,
+        Json(auth.kinds()),
+        sealed,
+        Timestamp::now(),
+    )
+    .run(&mut tx)
+    .await?;
+    if let Some(reading) = reading {
+        reading.store(&mut tx, &connector.id).await?;
+    }
+    idempotency::remember(app, &mut tx, caller, &id).await?;
+    tx.commit().await?;
+    Ok(id)
+}
+
+fn seal(app: &App, connection_id: &str, auth: Credentials) -> Result<(Credentials, Vec<u8>)> {
+    let auth = auth.cleaned().map_err(|why| Error::invalid("invalid_auth", "auth", why))?;
+    let plain = serde_json::json!(auth).to_string();
+    text::within("auth", plain.len(), MAX_AUTH_BYTES)?;
+    Ok((auth, app.vault.seal(connection_id, plain.as_bytes())))
+}
+
+/// Reads a spec that was behind a login, if these credentials are for its origin.
+async fn read_waiting_spec(
+    app: &App,
+    connector: &Connector,
+    base_url: Option<&Url>,
+    auth: &Credentials,
+) -> Result<Option<Reading>> {
+    let login = links::target(connector, base_url, auth.clone());
+    let waiting = connector.spec.spec_status == SpecStatus::NeedsConnection;
+    match &connector.profile.openapi_url {
+        Some(url) if waiting && url.origin() == login.base_url.origin() => {
+            Reading::of_url(app, &connector.profile, url, Some(&login)).await.map(Some)
+        }
+        _ => Ok(None),
+    }
+}
+
+pub async fn change(
+    app: &App,
+    caller: &Caller,
+    id: &str,
+    change: ConnectionChange,
+) -> Result<Connection> {
+    get(app, caller, id).await?;
+    let mut tx = app.db.begin().await?;
+    if let Some(auth) = change.auth {
+        let (auth, sealed) = seal(app, id, auth)?;
+        let kinds = Json(auth.kinds());
+        sql!(
+            "UPDATE connections SET auth_types = $2, sealed_auth = $3 WHERE id = $1",
+            id,
+            kinds,
+            sealed
+        )
+        .run(&mut tx)
+        .await?;
+    }
+    if let Some(build_testing) = change.build_testing {
+        sql!("UPDATE connections SET build_testing = $2 WHERE id = $1", id, build_testing)
+            .run(&mut tx)
+            .await?;
+    }
+    tx.commit().await?;
+    get(app, caller, id).await
+}
+
+pub async fn delete(app: &App, caller: &Caller, id: &str) -> Result<Connection> {
+    let connection = get(app, caller, id).await?;
+    sql!("DELETE FROM connections WHERE id = $1", id).run(app.db.writer()).await?;
+    Ok(connection)
+}
+
+pub async fn get(app: &App, caller: &Caller, id: &str) -> Result<Connection> {
+    caller.require(Scope::Admin)?;
+    let connection = sql!(select_connections!("AND n.id = $2"), &caller.workspace_id, id);
+    connection.optional(&app.db).await?.ok_or_else(|| Error::not_found("connection", id))
+}
+
+pub async fn list(
+    app: &App,
+    caller: &Caller,
+    connector: Option<&str>,
+    paging: &Paging,
+) -> Result<Page<Connection>> {
+    caller.require(Scope::Admin)?;
+    let rows = sql!(
+        select_connections!("AND ($2 IS NULL OR c.key = $2) AND n.id > $3 ORDER BY n.id LIMIT $4"),
+        &caller.workspace_id,
+        connector,
+        paging.after(),
+        paging.rows(),
+    );
+    Ok(paging.page(rows.all(&app.db).await?, |connection: &Connection| connection.id.clone()))
+}

@@ -1,0 +1,161 @@
+//! Getting a connector's spec, storing it, and keeping it parsed.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use quick_cache::sync::Cache;
+use sandbox::{FailureCode, Response, Target};
+use serde::{Deserialize, Serialize};
+use url::Url;
+use utoipa::ToSchema;
+
+use super::{Connector, Profile};
+use crate::db::{Json, Tx, sql};
+use crate::spec::{MAX_SPEC_BYTES, Spec};
+use crate::{App, Error, Result, ids, text};
+
+const CACHED_SPECS: usize = 32;
+const LISTED_PROBLEMS: usize = 50;
+
+/// By the hash of the text, so an entry can never be stale.
+pub(crate) struct SpecCache(Cache<String, Arc<Spec>>);
+
+impl Default for SpecCache {
+    fn default() -> Self {
+        Self(Cache::new(CACHED_SPECS))
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SpecStatus {
+    #[default]
+    None,
+    Ready,
+    /// The spec is behind a login, and is read with the first connection.
+    NeedsConnection,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+pub struct SpecSummary {
+    pub spec_status: SpecStatus,
+    pub spec_sha256: Option<String>,
+    pub operation_count: usize,
+    /// Operations that could not be read, and anything else worth a look.
+    pub spec_problems: Vec<String>,
+}
+
+/// A spec that has been read and is not stored yet.
+#[derive(Default)]
+pub(crate) struct Reading {
+    pub(super) summary: SpecSummary,
+    text: Option<String>,
+}
+
+impl Reading {
+    pub(super) async fn of_text(
+        app: &App,
+        profile: &Profile,
+        field: &str,
+        text: String,
+    ) -> Result<Self> {
+        text::within(field, text.len(), MAX_SPEC_BYTES)?;
+        let parse = move || (Spec::parse(&text), ids::digest(&text), text);
+        let (parsed, hash, text) = tokio::task::spawn_blocking(parse).await.context("parsing")?;
+        let spec = parsed.map_err(|why| unreadable(field, &why.to_string()))?;
+        let mut problems: Vec<_> = spec.problems().iter().take(LISTED_PROBLEMS).cloned().collect();
+        problems.extend(missing_base_path(&spec, &profile.base_url));
+        let summary = SpecSummary {
+            spec_status: SpecStatus::Ready,
+            spec_sha256: Some(hash.clone()),
+            operation_count: spec.operations().len(),
+            spec_problems: problems,
+        };
+        app.specs.0.insert(hash, Arc::new(spec));
+        Ok(Self { summary, text: Some(text) })
+    }
+
+    /// Asks with `login`'s credentials if there are any, and they go only to its origin.
+    pub(crate) async fn of_url(
+        app: &App,
+        profile: &Profile,
+        url: &Url,
+        login: Option<&Target>,
+    ) -> Result<Self> {
+        const FIELD: &str = "openapi_url";
+        let fetched = app.sandbox.egress().fetch_document(url, login, MAX_SPEC_BYTES).await;
+        let response = fetched.map_err(|failure| match failure.code {
+            FailureCode::AddressNotAllowed => {
+                Error::invalid("address_not_allowed", FIELD, failure.message)
+            }
+            _ => unreadable(FIELD, &failure.message),
+        })?;
+        if login.is_none() && profile.is_own_origin(url) && asks_for_login(&response) {
+            let spec_status = SpecStatus::NeedsConnection;
+            return Ok(Self {
+                summary: SpecSummary { spec_status, ..Default::default() },
+                text: None,
+            });
+        }
+        let body = String::from_utf8_lossy(&response.body).into_owned();
+        if !(200..300).contains(&response.status) {
+            let why =
+                format!("{url} answered {}: {}", response.status, text::clip(body.trim(), 200));
+            return Err(unreadable(FIELD, &why));
+        }
+        Self::of_text(app, profile, FIELD, body).await
+    }
+
+    pub(crate) async fn store(self, tx: &mut Tx, connector_id: &str) -> Result<()> {
+        sql!("UPDATE connectors SET spec = $2 WHERE id = $1", connector_id, Json(&self.summary))
+            .run(&mut *tx)
+            .await?;
+        sql!("DELETE FROM spec_texts WHERE connector_id = $1", connector_id).run(&mut *tx).await?;
+        if let Some(text) = &self.text {
+            sql!("INSERT INTO spec_texts (connector_id, text) VALUES ($1, $2)", connector_id, text)
+                .run(tx)
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+fn unreadable(field: &str, why: &str) -> Error {
+    Error::invalid("invalid_spec", field, format!("The spec cannot be read: {why}"))
+}
+
+fn asks_for_login(response: &Response) -> bool {
+    let page = &response.body[..response.body.len().min(256 * 1024)];
+    let is_login_form = || String::from_utf8_lossy(page).contains(r#"type="password""#);
+    matches!(response.status, 401 | 403)
+        || (page.trim_ascii_start().starts_with(b"<") && is_login_form())
+}
+
+/// The commonest slip: the site's address given as `base_url`, without the API's prefix.
+fn missing_base_path(spec: &Spec, base_url: &Url) -> Option<String> {
+    let prefix = spec.base_path()?.trim_end_matches('/');
+    (base_url.path() == "/" && !prefix.is_empty()).then(|| {
+        format!("The spec's paths are under {prefix}. If requests get 404, add that to `base_url`.")
+    })
+}
+
+impl Connector {
+    pub async fn spec(&self, app: &App) -> Result<Option<Arc<Spec>>> {
+        let Some(hash) = &self.spec.spec_sha256 else { return Ok(None) };
+        let load = async {
+            // The text is newer than `self` if the connector has just been replaced.
+            let stored: Option<(String, Json<SpecSummary>)> = sql!(
+                "SELECT t.text, c.spec FROM spec_texts t JOIN connectors c ON c.id = t.connector_id
+                 WHERE c.id = $1",
+                &self.id,
+            )
+            .optional(&app.db)
+            .await?;
+            let stored = stored.filter(|(_, now)| now.spec_sha256.as_ref() == Some(hash));
+            let (text, _) = stored.ok_or_else(|| self.just_changed())?;
+            let parsed = tokio::task::spawn_blocking(move || Spec::parse(&text)).await;
+            Ok(Arc::new(parsed.context("parsing")?.context("a stored spec")?))
+        };
+        app.specs.0.get_or_insert_async(hash, load).await.map(Some)
+    }
+}

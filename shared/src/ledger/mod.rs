@@ -1,0 +1,193 @@
+//! Money. Every change to a balance is an entry here, and no entry is ever changed.
+
+mod audit;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+pub use audit::{Audit, audit};
+
+use crate::agents::{Caller, Scope};
+use crate::db::{On, Tx, sql, stored_as_text};
+use crate::{App, Error, Kind, Money, Page, Paging, Result, Timestamp};
+use crate::{idempotency, ids, text, workspaces};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema, sqlx::FromRow)]
+pub struct Balance {
+    pub available: Money,
+    pub held: Money,
+    pub spent: Money,
+}
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema, strum::Display, strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum EntryKind {
+    Credit,
+    Hold,
+    /// The part of a hold that a build used.
+    Settlement,
+    /// The rest of the hold.
+    Refund,
+    RunCharge,
+    RunRefund,
+}
+stored_as_text!(EntryKind);
+
+impl EntryKind {
+    /// How an entry of this kind changes the three balances.
+    fn effect(self, amount: Money) -> Balance {
+        let (none, more, less) = (Money::ZERO, amount, Money::ZERO - amount);
+        let (available, held, spent) = match self {
+            Self::Credit => (more, none, none),
+            Self::Hold => (less, more, none),
+            Self::Settlement => (none, less, more),
+            Self::Refund => (more, less, none),
+            Self::RunCharge => (less, none, more),
+            Self::RunRefund => (more, none, less),
+        };
+        Balance { available, held, spent }
+    }
+}
+
+#[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
+pub struct Entry {
+    pub id: String,
+    pub kind: EntryKind,
+    pub amount: Money,
+    /// The build or run.
+    pub subject: Option<String>,
+    pub agent: Option<String>,
+    pub note: Option<String>,
+    pub created_at: Timestamp,
+}
+
+/// Who pays, and for which build or run.
+#[derive(Clone, Copy)]
+pub(crate) struct Account<'a> {
+    pub workspace_id: &'a str,
+    pub agent_id: &'a str,
+    pub subject: &'a str,
+}
+
+pub(crate) async fn post(
+    tx: &mut Tx,
+    account: Account<'_>,
+    kind: EntryKind,
+    amount: Money,
+) -> Result<()> {
+    let Account { workspace_id, agent_id, subject } = account;
+    append(tx, workspace_id, Some(agent_id), Some(subject), kind, amount, None).await
+}
+
+pub(crate) async fn post_credit(
+    tx: &mut Tx,
+    workspace_id: &str,
+    amount: Money,
+    note: Option<&str>,
+) -> Result<()> {
+    let Balance { available, held, spent } = balance_of(&mut *tx, workspace_id).await?;
+    if amount <= Money::ZERO || available + held + spent + amount > Money::MAX {
+        let message = format!(
+            "A credit must be above zero, and a workspace's credits total at most ${}.",
+            Money::MAX
+        );
+        return Err(Error::invalid("invalid_amount", "amount", message));
+    }
+    append(tx, workspace_id, None, None, EntryKind::Credit, amount, note).await
+}
+
+async fn append(
+    tx: &mut Tx,
+    workspace_id: &str,
+    agent_id: Option<&str>,
+    subject: Option<&str>,
+    kind: EntryKind,
+    amount: Money,
+    note: Option<&str>,
+) -> Result<()> {
+    let effect = kind.effect(amount);
+    // The test and the change are one statement, so racing holds cannot overdraw.
+    let covered = sql!(
+        "UPDATE workspaces SET available = available + $2, held = held + $3, spent = spent + $4
+         WHERE id = $1 AND available + $2 >= 0",
+        workspace_id,
+        effect.available,
+        effect.held,
+        effect.spent,
+    )
+    .run(&mut *tx)
+    .await?;
+    if covered == 0 {
+        let available = balance_of(&mut *tx, workspace_id).await?.available;
+        let (need, or) = match kind {
+            EntryKind::Hold => ("This build needs a hold of", ", or ask for a smaller `hold`"),
+            _ => ("A run costs", ""),
+        };
+        let message = format!(
+            "{need} ${amount}, and the workspace has ${available} available. \
+             Add credit with `toolsmith credit`{or}."
+        );
+        return Err(Error::new(Kind::PaymentRequired, "insufficient_balance", message));
+    }
+    sql!(
+        "INSERT INTO ledger (id, workspace_id, agent_id, kind, amount, subject, note, created_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+        &ids::new("led"),
+        workspace_id,
+        agent_id,
+        kind,
+        amount,
+        subject,
+        note,
+        Timestamp::now(),
+    )
+    .run(tx)
+    .await?;
+    Ok(())
+}
+
+async fn balance_of(on: impl Into<On<'_>>, workspace_id: &str) -> Result<Balance> {
+    sql!("SELECT available, held, spent FROM workspaces WHERE id = $1", workspace_id).one(on).await
+}
+
+pub async fn balance(app: &App, caller: &Caller) -> Result<Balance> {
+    caller.require(Scope::Build)?;
+    balance_of(&app.db, &caller.workspace_id).await
+}
+
+pub async fn credit(
+    app: &App,
+    caller: &Caller,
+    workspace: &str,
+    amount: Money,
+    note: Option<&str>,
+) -> Result<Balance> {
+    caller.require(Scope::Operator)?;
+    let note = text::optional("note", note, 1000)?;
+    let workspace_id = workspaces::id_of(app, workspace).await?;
+    idempotency::once(app, caller, async {
+        let mut tx = workspaces::begin_change(app, &workspace_id).await?;
+        post_credit(&mut tx, &workspace_id, amount, note.as_deref()).await?;
+        idempotency::remember(app, &mut tx, caller, &workspace_id).await?;
+        tx.commit().await?;
+        Ok(workspace_id.clone())
+    })
+    .await?;
+    balance_of(&app.db, &workspace_id).await
+}
+
+pub async fn entries(app: &App, caller: &Caller, paging: &Paging) -> Result<Page<Entry>> {
+    caller.require(Scope::Admin)?;
+    let rows = sql!(
+        "SELECT l.id, l.kind, l.amount, l.subject, a.key AS agent, l.note, l.created_at
+         FROM ledger l LEFT JOIN agents a ON a.id = l.agent_id
+         WHERE l.workspace_id = $1 AND l.id < $2 ORDER BY l.id DESC LIMIT $3",
+        &caller.workspace_id,
+        paging.before(),
+        paging.rows(),
+    );
+    Ok(paging.page(rows.all(&app.db).await?, |entry: &Entry| entry.id.clone()))
+}

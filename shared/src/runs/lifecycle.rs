@@ -1,0 +1,184 @@
+//! A run from start to end: visible, valid, approved, charged, executed, recorded.
+
+use std::future::Future;
+use std::time::Duration;
+
+use anyhow::Context;
+use sandbox::{Failure, FailureCode, Limits, Outcome};
+use serde_json::Value;
+
+use super::{Call, Run, Status};
+use crate::actions::{self, Approval};
+use crate::agents::{Caller, Scope};
+use crate::db::{Json, Tx, sql};
+use crate::events::Notice;
+use crate::ledger::{self, Account, EntryKind};
+use crate::{App, Money, Result, Timestamp, connections, idempotency, ids};
+
+const APPROVAL_LASTS: Duration = Duration::from_secs(24 * 3600);
+
+pub async fn run(app: &App, caller: &Caller, key: &str, input: Value) -> Result<Run> {
+    caller.require(Scope::Run)?;
+    let id = to_the_end(app, {
+        let (app, caller, key) = (app.clone(), caller.clone(), key.to_owned());
+        async move { idempotency::once(&app, &caller, start(&app, &caller, &key, input)).await }
+    });
+    let id = id.await?;
+    // Only a retry finds its run still going.
+    let is_answer = |run: &Run| run.summary.status != Status::Running;
+    app.watch(&id, Limits::default().wall, || super::get(app, caller, &id), is_answer).await
+}
+
+/// A caller that hangs up must not cut off a run that has been charged and may be writing.
+pub(super) async fn to_the_end<T: Send + 'static>(
+    app: &App,
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
+    app.tasks.spawn(work).await.context("a run")?
+}
+
+async fn start(app: &App, caller: &Caller, key: &str, input: Value) -> Result<String> {
+    let Caller { workspace_id, agent_id, environment, .. } = caller;
+    let action = actions::get(app, caller, key).await?;
+    let definition = &action.current.definition;
+    let mut links = Vec::new();
+    for connector in definition.connectors() {
+        links.push(connections::for_run(app, workspace_id, connector, environment).await?);
+    }
+    let call = Call::prepare(app, definition, input.clone(), &links)?;
+    let waits = action.approval == Approval::Required && !caller.is_admin();
+
+    let id = ids::new("run");
+    let mut tx = app.db.begin().await?;
+    sql!(
+        "INSERT INTO runs (id, workspace_id, agent_id, action_id, version, connection_ids, status,
+                           input, deadline, created_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+        &id,
+        workspace_id,
+        agent_id,
+        &action.id,
+        action.current.version,
+        Json(links.iter().map(|link| &link.connection_id).collect::<Vec<_>>()),
+        Status::PendingApproval,
+        Json(&input),
+        Timestamp::now() + APPROVAL_LASTS,
+        Timestamp::now(),
+    )
+    .run(&mut tx)
+    .await?;
+    if !waits {
+        admit(app, &mut tx, Account { workspace_id, agent_id, subject: &id }).await?;
+    }
+    idempotency::remember(app, &mut tx, caller, &id).await?;
+    tx.commit().await?;
+    if !waits {
+        execute(app, &id, call).await?;
+    }
+    Ok(id)
+}
+
+/// Charges a waiting run and marks it as running. False if it is no longer waiting.
+pub(super) async fn admit(app: &App, tx: &mut Tx, account: Account<'_>) -> Result<bool> {
+    let (price, now) = (app.settings.run_price, Timestamp::now());
+    let admitted = sql!(
+        "UPDATE runs SET status = 'running', cost = $2, deadline = $3
+         WHERE id = $1 AND status = 'pending_approval' AND deadline > $4",
+        account.subject,
+        price,
+        now + Limits::default().wall + app.settings.lease(),
+        now,
+    );
+    let admitted = admitted.run(&mut *tx).await? == 1;
+    if admitted && price > Money::ZERO {
+        ledger::post(tx, account, EntryKind::RunCharge, price).await?;
+    }
+    Ok(admitted)
+}
+
+pub(super) async fn execute(app: &App, id: &str, call: Call) -> Result<()> {
+    match call.execute(app).await {
+        Ok(outcome) => record(app, id, outcome).await?,
+        Err(error) => {
+            tracing::error!(run = id, "the sandbox failed: {error:#}");
+            refund_interrupted(app, id).await?;
+        }
+    }
+    app.bus.publish(id, Notice::Changed);
+    Ok(())
+}
+
+async fn record(app: &App, id: &str, outcome: Outcome) -> Result<()> {
+    let (status, output, error) = match outcome.result {
+        Ok(output) => (Status::Succeeded, output, None),
+        Err(failure) => (Status::Failed, Value::Null, Some(Json(failure))),
+    };
+    metrics::counter!("toolsmith_runs_total", "status" => status.to_string()).increment(1);
+    sql!(
+        "UPDATE runs SET status = $2, output = $3, error = $4, requests = $5, logs = $6,
+                         duration_ms = $7, deadline = NULL
+         WHERE id = $1 AND status = 'running'",
+        id,
+        status,
+        Json(output),
+        error,
+        Json(outcome.requests),
+        Json(outcome.logs),
+        outcome.duration_ms as i64,
+    )
+    .run(app.db.writer())
+    .await?;
+    Ok(())
+}
+
+async fn refund_interrupted(app: &App, id: &str) -> Result<()> {
+    let failure = Failure::new(
+        FailureCode::Interrupted,
+        "Toolsmith failed or stopped before this run ended, so it was not charged. \
+         Requests that the tool had already sent may have taken effect.",
+    );
+    let mut tx = app.db.begin().await?;
+    let charged: Option<(String, String, Money)> = sql!(
+        "UPDATE runs SET status = 'failed', error = $2, deadline = NULL
+         WHERE id = $1 AND status = 'running' RETURNING workspace_id, agent_id, cost",
+        id,
+        Json(failure),
+    )
+    .optional(&mut tx)
+    .await?;
+    if let Some((workspace_id, agent_id, cost)) = &charged
+        && *cost > Money::ZERO
+    {
+        sql!("UPDATE runs SET cost = 0 WHERE id = $1", id).run(&mut tx).await?;
+        let account = Account { workspace_id, agent_id, subject: id };
+        ledger::post(&mut tx, account, EntryKind::RunRefund, *cost).await?;
+    }
+    tx.commit().await
+}
+
+/// Expires calls that nobody answered, and refunds runs whose process died.
+pub(crate) async fn end_overdue(app: &App) -> Result<()> {
+    let overdue: Vec<(String, Status)> =
+        sql!("SELECT id, status FROM runs WHERE deadline < $1 LIMIT 1000", Timestamp::now())
+            .all(&app.db)
+            .await?;
+    for (id, status) in &overdue {
+        match status {
+            Status::Running => refund_interrupted(app, id).await?,
+            _ => drop(end_waiting(app, id, Status::Expired).await?),
+        }
+    }
+    Ok(())
+}
+
+/// False if the run is no longer waiting.
+pub(super) async fn end_waiting(app: &App, id: &str, status: Status) -> Result<bool> {
+    let ended = sql!(
+        "UPDATE runs SET status = $2, deadline = NULL WHERE id = $1 AND status = 'pending_approval'",
+        id,
+        status,
+    );
+    let ended = ended.run(app.db.writer()).await? == 1;
+    app.bus.publish(id, Notice::Changed);
+    Ok(ended)
+}

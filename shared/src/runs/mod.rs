@@ -1,0 +1,153 @@
+//! Executions of a tool, and their records.
+
+mod approval;
+mod lifecycle;
+mod pipeline;
+
+use std::time::Duration;
+
+use sandbox::{Failure, RequestRecord};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
+
+pub use approval::{approve, deny};
+pub(crate) use lifecycle::end_overdue;
+pub use lifecycle::run;
+pub(crate) use pipeline::Call;
+
+use crate::agents::{Caller, Scope};
+use crate::db::{Json, sql, stored_as_text};
+use crate::{App, Error, Money, Page, Paging, Result, Timestamp};
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[schema(as = RunStatus)]
+pub enum Status {
+    PendingApproval,
+    Running,
+    Succeeded,
+    Failed,
+    Denied,
+    Expired,
+}
+stored_as_text!(Status);
+
+/// A run without its input, output, requests and logs, which may be large.
+#[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
+pub struct RunSummary {
+    pub id: String,
+    pub status: Status,
+    pub action: String,
+    pub version: i64,
+    pub agent: String,
+    #[schema(value_type = Option<Failure>)]
+    pub error: Option<Json<Failure>>,
+    pub cost: Money,
+    pub duration_ms: Option<i64>,
+    /// While it waits: where an admin allows it, with POST.
+    #[sqlx(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval_url: Option<String>,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
+pub struct Run {
+    #[serde(flatten)]
+    #[sqlx(flatten)]
+    pub summary: RunSummary,
+    #[schema(value_type = Object)]
+    pub input: Json<Value>,
+    #[schema(value_type = Value)]
+    pub output: Json<Value>,
+    #[schema(value_type = Vec<RequestRecord>)]
+    pub requests: Json<Vec<RequestRecord>>,
+    #[schema(value_type = Vec<String>)]
+    pub logs: Json<Vec<String>>,
+}
+
+#[derive(Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Filter {
+    /// A tool's key.
+    pub action: Option<String>,
+    #[param(inline)]
+    pub status: Option<Status>,
+}
+
+/// Only the caller's own runs, or all for an admin. The statement's own arguments start at `$4`.
+macro_rules! select_runs {
+    ($caller:expr, $more_columns:literal, $rest:literal $(, $arg:expr)* $(,)?) => {
+        sql!(
+            concat!(
+                "SELECT r.id, r.status, a.key AS action, r.version, g.key AS agent, r.error, r.cost,
+                        r.duration_ms, r.created_at", $more_columns,
+                " FROM runs r JOIN actions a ON a.id = r.action_id JOIN agents g ON g.id = r.agent_id
+                  WHERE r.workspace_id = $1 AND ($3 OR r.agent_id = $2) ",
+                $rest
+            ),
+            &$caller.workspace_id,
+            &$caller.agent_id,
+            $caller.is_admin(),
+            $($arg),*
+        )
+    };
+}
+
+impl RunSummary {
+    fn link(&mut self, app: &App) {
+        self.approval_url = (self.status == Status::PendingApproval)
+            .then(|| format!("{}/v1/runs/{}/approve", app.settings.public_url(), self.id));
+    }
+}
+
+pub async fn get(app: &App, caller: &Caller, id: &str) -> Result<Run> {
+    caller.require(Scope::Run)?;
+    let run = select_runs!(caller, ", r.input, r.output, r.requests, r.logs", "AND r.id = $4", id);
+    let mut run: Run = run.optional(&app.db).await?.ok_or_else(|| Error::not_found("run", id))?;
+    run.summary.link(app);
+    Ok(run)
+}
+
+/// The run once it has ended, or as it is after `patience`.
+pub async fn wait(app: &App, caller: &Caller, id: &str, patience: Duration) -> Result<Run> {
+    let has_ended =
+        |run: &Run| !matches!(run.summary.status, Status::PendingApproval | Status::Running);
+    app.watch(id, patience, || get(app, caller, id), has_ended).await
+}
+
+/// Newest first.
+pub async fn list(
+    app: &App,
+    caller: &Caller,
+    filter: &Filter,
+    paging: &Paging,
+) -> Result<Page<RunSummary>> {
+    caller.require(Scope::Run)?;
+    let rows = select_runs!(
+        caller,
+        "",
+        "AND ($4 IS NULL OR a.key = $4) AND ($5 IS NULL OR r.status = $5) AND r.id < $6
+         ORDER BY r.id DESC LIMIT $7",
+        filter.action.as_deref(),
+        filter.status,
+        paging.before(),
+        paging.rows(),
+    );
+    let mut runs: Vec<RunSummary> = rows.all(&app.db).await?;
+    runs.iter_mut().for_each(|run| run.link(app));
+    Ok(paging.page(runs, |run| run.id.clone()))
+}
