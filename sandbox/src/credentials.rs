@@ -184,7 +184,7 @@ impl Auth {
             }
             Self::None {} | Self::Query { .. } | Self::Path { .. } => return Ok(None),
         };
-        let mut value = HeaderValue::try_from(value).map_err(|_| {
+        let mut value = HeaderValue::from_bytes(value.as_bytes()).map_err(|_| {
             format!("the {} credential holds a line break or a control character", self.kind())
         })?;
         value.set_sensitive(true);

@@ -16,7 +16,9 @@ pub(crate) enum Media {
 
 impl Media {
     pub fn of(content_type: &str) -> Self {
-        let Ok(mime) = content_type.trim().parse::<Mime>() else { return Self::Other };
+        // Servers are careless with parameters, and the parser is not.
+        let essence = content_type.split(';').next().unwrap_or_default().trim();
+        let Ok(mime) = essence.parse::<Mime>() else { return Self::Other };
         let syntax = mime.suffix().unwrap_or(mime.subtype());
         match (mime.type_().as_str(), syntax.as_str()) {
             (_, "json") => Self::Json,

@@ -6,6 +6,8 @@ use std::ops::Range;
 pub(super) enum Escaping {
     Json,
     Percent,
+    /// The line breaks in wrapped base64, which is how APIs send files.
+    Wrapping,
 }
 
 pub(super) struct Unescaped {
@@ -20,6 +22,7 @@ impl Unescaped {
         let (introducer, unescape): (u8, Unescape) = match escaping {
             Escaping::Json => (b'\\', unescape_json),
             Escaping::Percent => (b'%', unescape_percent),
+            Escaping::Wrapping => (b'\n', unwrap_base64),
         };
         let (mut bytes, mut escape_ends, mut done) = (Vec::new(), Vec::new(), 0);
         for start in memchr::memchr_iter(introducer, source) {
@@ -57,6 +60,15 @@ type Unescape = fn(&[u8], &mut Vec<u8>) -> Option<usize>;
 fn unescape_percent(text: &[u8], plain: &mut Vec<u8>) -> Option<usize> {
     plain.extend(hex::<1>(text.get(1..3)?)?);
     Some(3)
+}
+
+fn unwrap_base64(_line_break: &[u8], plain: &mut Vec<u8>) -> Option<usize> {
+    const SHORTEST_LINE: usize = 60;
+    let lines = plain.strip_suffix(b"\r").unwrap_or(plain);
+    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte);
+    lines.last_chunk::<SHORTEST_LINE>().filter(|line| line.iter().rev().all(is_base64))?;
+    plain.truncate(lines.len());
+    Some(1)
 }
 
 fn unescape_json(text: &[u8], plain: &mut Vec<u8>) -> Option<usize> {

@@ -114,7 +114,7 @@ impl Scrubber {
     fn find(&self, bytes: &[u8], layers: usize) -> Vec<Range<usize>> {
         let mut found = self.0.find(bytes);
         if layers > 0 && !self.0.is_empty() {
-            for escaping in [Escaping::Json, Escaping::Percent] {
+            for escaping in [Escaping::Json, Escaping::Percent, Escaping::Wrapping] {
                 let Some(plain) = Unescaped::new(bytes, escaping) else { continue };
                 found.extend(
                     self.find(&plain.bytes, layers - 1)

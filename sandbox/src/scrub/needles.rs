@@ -24,12 +24,20 @@ fn is_short(secret: &str) -> bool {
     secret.len() < if is_word { 12 } else { 8 }
 }
 
+/// Whether a header or parameter is a setting listed beside the real secret. Scrubbing
+/// `application/json` or `2022-06-28` would ruin ordinary data.
+fn is_setting(name: &str) -> bool {
+    let name = name.to_lowercase();
+    name.ends_with("version") || matches!(name.as_str(), "accept" | "content-type" | "user-agent")
+}
+
 impl Needles {
     pub fn of_credentials<'a>(credentials: impl Iterator<Item = &'a Auth>) -> Self {
         let mut needles = Self::default();
         for auth in credentials {
             match auth {
                 Auth::None {} => {}
+                Auth::Header { name, .. } | Auth::Query { name, .. } if is_setting(name) => {}
                 Auth::Bearer { token } => {
                     needles.add_header("authorization", &format!("Bearer {token}"))
                 }

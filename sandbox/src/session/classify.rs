@@ -1,7 +1,9 @@
 //! Whether a request reads or writes, judged from the request alone.
 
+use std::collections::HashMap;
+
 use http::Method;
-use serde::Deserialize;
+use serde_json::value::RawValue;
 use url::form_urlencoded;
 
 use super::graphql;
@@ -11,6 +13,7 @@ use crate::media::Media;
 
 const OVERRIDE_HEADERS: [&str; 3] =
     ["x-http-method-override", "x-http-method", "x-method-override"];
+const OVERRIDE_FIELD: &str = "_method";
 
 pub(super) struct Intent {
     pub is_write: bool,
@@ -40,24 +43,40 @@ fn overrides(hop: &Hop) -> Vec<String> {
         .iter()
         .filter(|(name, _)| OVERRIDE_HEADERS.contains(&name.as_str().replace('_', "-").as_str()))
         .map(|(_, value)| String::from_utf8_lossy(value.as_bytes()).into_owned());
-    let form = if matches!(hop.media(), Some(Media::Form) | None) { hop.content() } else { &[] };
-    let in_fields = hop
-        .url
-        .query_pairs()
-        .chain(form_urlencoded::parse(form))
-        .filter(|(name, _)| name.eq_ignore_ascii_case("_method"))
-        .map(|(_, value)| value.into_owned());
-    in_headers.chain(in_fields).chain(json_override(hop)).collect()
+    in_headers
+        .chain(in_form(hop.url.query().unwrap_or_default().as_bytes()))
+        .chain(in_body(hop))
+        .collect()
 }
 
-fn json_override(hop: &Hop) -> Option<String> {
-    #[derive(Deserialize)]
-    struct Fields {
-        _method: String,
+fn in_form(form: &[u8]) -> impl Iterator<Item = String> {
+    form_urlencoded::parse(form)
+        .filter(|(name, _)| name == OVERRIDE_FIELD)
+        .map(|(_, value)| value.into_owned())
+}
+
+fn in_body(hop: &Hop) -> Vec<String> {
+    let body = hop.content();
+    match hop.media() {
+        Some(Media::Form) | None => in_form(body).collect(),
+        Some(Media::Json) => {
+            let fields: HashMap<String, &RawValue> =
+                serde_json::from_slice(body).unwrap_or_default();
+            Vec::from_iter(
+                fields.get(OVERRIDE_FIELD).and_then(|raw| serde_json::from_str(raw.get()).ok()),
+            )
+        }
+        Some(Media::Multipart) => {
+            let head = format!("; name=\"{OVERRIDE_FIELD}\"\r\n");
+            let first_line = |start: usize| {
+                let value = body[start + head.len()..].trim_ascii_start().iter();
+                value
+                    .take_while(|byte| byte.is_ascii_alphabetic())
+                    .map(|&byte| char::from(byte))
+                    .collect()
+            };
+            memchr::memmem::find_iter(body, &head).map(first_line).collect()
+        }
+        Some(_) => Vec::new(),
     }
-    // serde would also read a list's first item as the field.
-    if hop.media() != Some(Media::Json) || !hop.content().trim_ascii_start().starts_with(b"{") {
-        return None;
-    }
-    serde_json::from_slice::<Fields>(hop.content()).ok().map(|fields| fields._method)
 }

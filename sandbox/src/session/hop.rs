@@ -90,7 +90,7 @@ fn header_map(headers: &[(String, String)]) -> Result<HeaderMap, Failure> {
         let name: HeaderName = name
             .parse()
             .map_err(|_| Failure::invalid_input(format!("{name:?} is not a header name")))?;
-        let value: HeaderValue = value.parse().map_err(|_| {
+        let value = HeaderValue::from_bytes(value.as_bytes()).map_err(|_| {
             Failure::invalid_input(format!(
                 "the {name} header cannot hold a line break or a control character"
             ))

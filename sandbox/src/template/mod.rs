@@ -45,7 +45,8 @@ impl Template {
                     "{name:?} is not a header name"
                 )));
             }
-            if value.as_str().is_some_and(|text| text.parse::<HeaderValue>().is_err()) {
+            if value.as_str().is_some_and(|text| HeaderValue::from_bytes(text.as_bytes()).is_err())
+            {
                 return Err(Failure::invalid_implementation(format!(
                     "the {name} header holds a line break or a control character"
                 )));

@@ -28,7 +28,8 @@ pub(super) fn read(response: &Response) -> Result<Value, Failure> {
     if may_be_json && let Ok(value) = serde_json::from_slice(body) {
         return Ok(value);
     }
-    if is_text || (media.is_none() && str::from_utf8(body).is_ok()) {
+    let may_be_text = content_type.is_none_or(|content_type| content_type.contains("charset="));
+    if is_text || (may_be_text && str::from_utf8(body).is_ok()) {
         return Ok(String::from_utf8_lossy(body).into());
     }
     let content_type = content_type.unwrap_or("application/octet-stream");

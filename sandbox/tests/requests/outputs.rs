@@ -1,0 +1,113 @@
+use std::io::Write;
+
+use flate2::write::GzEncoder;
+use sandbox::FailureCode;
+use serde_json::json;
+
+use crate::api::{Api, json_reply, reply};
+use crate::tool::Tool;
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[tokio::test]
+async fn every_kind_of_body_gives_a_sensible_output() {
+    let cases: [(u16, Option<&str>, &[u8], _); 16] = [
+        (204, None, b"", json!(null)),
+        (200, Some("application/json"), b"\n", json!(null)),
+        (200, Some("application/json;"), b"\xef\xbb\xbf[1]", json!([1])),
+        (200, Some("application/vnd.api+json"), b"7", json!(7)),
+        (200, Some("application/json"), b"{broken", json!("{broken")),
+        (200, None, b"{\"a\":1}", json!({"a": 1})),
+        (200, None, b"pong", json!("pong")),
+        (200, Some("text/plain"), b"1.10", json!("1.10")),
+        (200, Some("text/html"), b" {\"a\":1}", json!({"a": 1})),
+        (200, Some("application/atom+xml"), b"<a/>", json!("<a/>")),
+        (200, Some("application/vnd.diff; charset=utf-8"), b"+a", json!("+a")),
+        (200, Some("text/plain; charset=ISO-8859-1"), b"caf\xe9", json!("café")),
+        (
+            200,
+            Some("application/json; charset=Shift_JIS"),
+            b"[\"\x93\xfa\x96\x7b\"]",
+            json!(["日本"]),
+        ),
+        (
+            200,
+            Some("image/png"),
+            b"\x89PNG",
+            json!({"content_type": "image/png", "base64": "iVBORw=="}),
+        ),
+        (
+            200,
+            Some("image/png;charset=latin1"),
+            b"\x89PNG",
+            json!({"content_type": "image/png;charset=latin1", "base64": "iVBORw=="}),
+        ),
+        (200, None, b"\xff", json!({"content_type": "application/octet-stream", "base64": "/w=="})),
+    ];
+    for (status, content_type, body, expected) in cases {
+        let headers = Vec::from_iter(content_type.map(|value| ("content-type", value)));
+        let api = Api::start(move |_| reply(status, &headers, body)).await;
+        assert_eq!(Tool::get(&api, "/a").output().await, expected, "{content_type:?}");
+    }
+}
+
+#[tokio::test]
+async fn gzip_is_decompressed() {
+    let api = Api::start(|_| reply(200, &[("content-encoding", "gzip")], gzip(b"[1]"))).await;
+    assert_eq!(Tool::get(&api, "/a").output().await, json!([1]));
+}
+
+#[tokio::test]
+async fn a_singular_path_gives_the_value_and_any_other_a_list() {
+    let api = Api::answering(json!({"items": [{"id": 1}], "a,*": 2})).await;
+    for (path, expected) in [
+        ("$.items[0].id", json!(1)),
+        ("$['a,*']", json!(2)),
+        ("$.items[-1]", json!({"id": 1})),
+        ("$.missing", json!(null)),
+        ("$", json!({"items": [{"id": 1}], "a,*": 2})),
+        ("$.items[*].id", json!([1])),
+        ("$..id", json!([1])),
+        ("$.items[0:1].id", json!([1])),
+        ("$.items[?@.id > 1]", json!([])),
+        ("$.items[?((((((@.id))))))].id", json!([1])),
+    ] {
+        let tool = Tool::template(&api, json!({"method": "GET", "path": "/a", "output": path}));
+        assert_eq!(tool.output().await, expected, "{path}");
+    }
+}
+
+#[tokio::test]
+async fn an_error_status_fails_with_the_message_of_the_api() {
+    let api = Api::start(|seen| match seen.index {
+        0 => json_reply(422, &json!({"message": "title is required"})),
+        _ => reply(502, &[], "é".repeat(50_000)),
+    })
+    .await;
+    let message = Tool::get(&api, "/a").fails(FailureCode::ApiError).await;
+    assert!(message.contains("422") && message.contains("title is required"), "{message}");
+    let message = Tool::get(&api, "/a").fails(FailureCode::ApiError).await;
+    assert!(message.contains("502") && message.len() < 2200);
+}
+
+#[tokio::test]
+async fn a_request_is_recorded_with_what_explains_it() {
+    let headers = [("x-total-count", "40"), ("link", "</b>; rel=next"), ("set-cookie", "id=1")];
+    let api = Api::start(move |_| reply(201, &headers, "x".repeat(5000))).await;
+    let [record] = Tool::post(&api, "/a?b=1", json!([1])).run().await.requests.try_into().unwrap();
+    assert_eq!(
+        (&*record.connector, &*record.method, &*record.url),
+        ("api", "POST", api.url("/v1/a?b=1").as_str())
+    );
+    assert_eq!((record.status, record.write, record.response_bytes), (Some(201), true, 5000));
+    assert_eq!(
+        (record.request_body.as_deref(), record.response_body),
+        (Some("[1]"), Some("x".repeat(2048)))
+    );
+    let names: Vec<_> = record.response_headers.iter().map(|(name, _)| name).collect();
+    assert_eq!(names, ["x-total-count", "link"]);
+}
