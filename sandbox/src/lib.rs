@@ -4,6 +4,7 @@ mod credentials;
 mod egress;
 mod implementation;
 mod journal;
+mod js;
 mod limits;
 mod media;
 mod message;

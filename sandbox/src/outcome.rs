@@ -37,6 +37,11 @@ impl Failure {
         Self::new(FailureCode::RequestNotAllowed, message)
     }
 
+    pub(crate) fn too_many_requests(limit: usize) -> Self {
+        let message = format!("a run may make {limit} requests, redirects and retries included");
+        Self::new(FailureCode::RequestLimit, message)
+    }
+
     pub(crate) fn too_large(what: &str, limit_bytes: usize) -> Self {
         let message = format!("{what} is larger than the limit of {limit_bytes} bytes");
         Self::new(FailureCode::SizeLimit, message)

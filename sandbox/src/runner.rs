@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::js::Javascript;
 use crate::session::Session;
 use crate::{
     Declared, Egress, Failure, FailureCode, Implementation, Limits, Outcome, Target, Writes,
@@ -27,12 +28,18 @@ pub struct Job {
 #[derive(Clone)]
 pub struct Sandbox {
     egress: Egress,
+    javascript: Javascript,
 }
 
 impl Sandbox {
     /// `cache_dir` is where the JavaScript engine keeps its compiled module.
-    pub fn new(egress: Egress, _cache_dir: Option<PathBuf>) -> Self {
-        Self { egress }
+    pub fn new(egress: Egress, cache_dir: Option<PathBuf>) -> Self {
+        Self { egress, javascript: Javascript::new(cache_dir) }
+    }
+
+    /// Starts the JavaScript engine, which the first JavaScript tool would otherwise wait for.
+    pub async fn warm_up(&self) -> anyhow::Result<()> {
+        self.javascript.warm_up().await
     }
 
     pub fn egress(&self) -> &Egress {
@@ -46,19 +53,25 @@ impl Sandbox {
     ) -> anyhow::Result<Result<(), Failure>> {
         Ok(match implementation {
             Implementation::Template(template) => template.check(),
-            Implementation::Javascript { .. } => Err(no_javascript()),
+            Implementation::Javascript { code } => self.javascript.check(code).await?,
         })
     }
 
     /// An error is the host's trouble. A tool that fails still has an outcome.
     pub async fn run(&self, job: Job) -> anyhow::Result<Outcome> {
-        let Job { implementation, input, targets, operations, writes, limits, .. } = job;
+        let Job { implementation, input, targets, operations, writes, limits, seed } = job;
+        if matches!(implementation, Implementation::Javascript { .. }) {
+            // Before the run's clock starts.
+            self.warm_up().await?;
+        }
         let session =
             Arc::new(Session::new(self.egress.clone(), targets, operations, writes, limits));
         let execution = async {
             anyhow::Ok(match &implementation {
                 Implementation::Template(template) => template.run(&input, &session).await,
-                Implementation::Javascript { .. } => Err(no_javascript()),
+                Implementation::Javascript { code } => {
+                    self.javascript.run(code, &input, seed, &session).await?
+                }
             })
         };
         let result = match tokio::time::timeout(limits.wall, execution).await {
@@ -70,8 +83,4 @@ impl Sandbox {
         };
         session.conclude(result)
     }
-}
-
-fn no_javascript() -> Failure {
-    Failure::invalid_implementation("this build has no JavaScript engine")
 }

@@ -63,7 +63,6 @@ impl Session {
         &self.limits
     }
 
-    #[expect(dead_code, reason = "only JavaScript logs")]
     pub fn log(&self, line: String) {
         let line = self.scrubber.text(line);
         self.trace().log(line, self.limits.log_bytes);

@@ -71,9 +71,7 @@ impl Trace {
         if index < max_requests {
             return Ok(index);
         }
-        let message =
-            format!("a run may make {max_requests} requests, redirects and retries included");
-        let failure = Failure::new(FailureCode::RequestLimit, message);
+        let failure = Failure::too_many_requests(max_requests);
         self.close(index, Err(&failure));
         Err(failure)
     }

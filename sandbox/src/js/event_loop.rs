@@ -1,0 +1,78 @@
+//! Waits on the guest's behalf: sends its requests, sleeps for its timers, and hands it each event.
+
+use std::collections::HashMap;
+
+use bytes::Bytes;
+use futures::StreamExt;
+use futures::future::{AbortHandle, OptionFuture, abortable};
+use futures::stream::FuturesUnordered;
+use http::StatusCode;
+use serde_json::json;
+
+use super::imports::Fetch;
+use super::instance::{Event, Instance};
+use super::{Stop, tool_error};
+use crate::session::Session;
+use crate::{Failure, FailureCode, Response};
+
+/// Gives the tool's output as JSON.
+pub(super) async fn run(
+    mut instance: Instance,
+    mut event: Event,
+    session: &Session,
+) -> Result<Bytes, Stop> {
+    let mut under_way = FuturesUnordered::new();
+    let mut abort_handles = HashMap::<u32, AbortHandle>::new();
+    let result = loop {
+        let turn = instance.turn(event).await?;
+        for fetch in turn.fetches {
+            let id = fetch.id;
+            let (answer, handle) = abortable(answer(fetch, session));
+            under_way.push(answer);
+            abort_handles.insert(id, handle);
+        }
+        turn.cancelled.iter().filter_map(|id| abort_handles.get(id)).for_each(AbortHandle::abort);
+        if let Some(result) = turn.result {
+            break result;
+        }
+
+        let mut answers = under_way.by_ref().filter_map(|answer| std::future::ready(answer.ok()));
+        let timer = OptionFuture::from(turn.next_timer.map(tokio::time::sleep));
+        event = tokio::select! {
+            biased;
+            Some(answer) = answers.next() => answer?,
+            Some(()) = timer => Event::TimerDue,
+            else => break Err(tool_error("the code stopped without a result")),
+        };
+    };
+
+    // Code that throws can leave requests behind, and a write must not be cut off half sent.
+    drop(instance);
+    while under_way.next().await.is_some() {}
+    Ok(result?)
+}
+
+/// An error is a failure that the tool may not catch.
+async fn answer(fetch: Fetch, session: &Session) -> Result<Event, Failure> {
+    let Fetch { id, place, request, held: _held } = fetch;
+    let (head, body) = match session.send(request).await {
+        Ok(Response { status, url, redirected, headers, body }) => {
+            let reason = StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason());
+            let response = json!({
+                "status": status,
+                "statusText": reason.unwrap_or_default(),
+                "url": url,
+                "redirected": redirected,
+                "headers": headers,
+            });
+            (json!({ "id": id, "response": response }), body)
+        }
+        Err(
+            failure @ Failure {
+                code: FailureCode::NetworkError | FailureCode::InvalidInput, ..
+            },
+        ) => (json!({ "id": id, "failure": failure }), Bytes::new()),
+        Err(failure) => return Err(Failure::new(failure.code, failure.message + &place)),
+    };
+    Ok(Event::Answer { head: head.to_string().into(), body })
+}
