@@ -13,4 +13,5 @@ mod placeholders;
 mod redirects;
 mod scrubbing;
 mod tool;
+mod urls;
 mod writes;

@@ -1,5 +1,7 @@
 //! Puts a job together and runs it.
 
+use std::sync::LazyLock;
+
 use sandbox::{
     Allowed, Declared, Egress, Failure, FailureCode, Implementation, Job, Limits, Outcome, Sandbox,
     Target, Template, Writes,
@@ -16,9 +18,9 @@ pub fn loopback() -> Egress {
 }
 
 pub fn sandbox() -> Sandbox {
-    // One for each test's thread, because pooled connections belong to that test's runtime.
-    thread_local!(static SANDBOX: Sandbox = Sandbox::new(loopback(), None));
-    SANDBOX.with(Sandbox::clone)
+    static SANDBOX: LazyLock<Sandbox> =
+        LazyLock::new(|| Sandbox::new(loopback(), Some(env!("CARGO_TARGET_TMPDIR").into())));
+    SANDBOX.clone()
 }
 
 pub fn target(base_url: Url, auth: Value) -> Target {
