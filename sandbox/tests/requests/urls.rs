@@ -127,7 +127,10 @@ async fn concurrent_requests_are_recorded_in_the_order_started() {
         Api::start(|seen| if seen.uri == "/v1/0" { hang() } else { reply(200, &[], "") }).await;
     let tool = running(
         &api,
-        "fetch('/0'); await Promise.all([fetch('/1'), fetch('/2')]); throw new Error('stop');",
+        "const slow = new AbortController();
+        fetch('/0', {signal: slow.signal}).catch(() => {});
+        await Promise.all([fetch('/1'), fetch('/2')]);
+        slow.abort();",
     );
     let requests = tool.run().await.requests;
     let endings: Vec<_> =
