@@ -64,7 +64,9 @@ export function describeError(error, depth = 0) {
   if (typeof error === "string" && error) return error;
   if (!(error instanceof Error)) return `${depth ? "" : "the code threw "}${inspect(error)}`;
 
-  let text = `${error.name}: ${error.message}${placeIn(error.stack)}`;
+  // The stack of a tool's own kind of error starts in its constructor, which says little.
+  const stack = String(error.stack).replace(`at ${error.constructor.name} (tool.js`, "");
+  let text = `${error.name}: ${error.message}${placeIn(stack)}`;
   const missing = error instanceof ReferenceError && /^(\w+) is not defined$/.exec(error.message);
   const advice = missing && ADVICE_FOR_MISSING_GLOBALS.get(missing[1]);
   if (advice) text += `; ${advice}`;

@@ -81,6 +81,10 @@ async fn errors_name_the_tools_own_line() {
         .assert_throws(&[
             ("\n\nnew URL('nope')", "TypeError: Invalid URL 'nope' (line 4, "),
             ("await 0;\nJSON.parse('{')", "(line 3, "),
+            (
+                "class Gone extends Error {\nconstructor() { super() } }\nthrow new Gone()",
+                "(line 4, ",
+            ),
             ("\natob('*')", "(line 3, "),
             ("\nawait fetch('/echo', {headers: {'a b': 1}})", "valid header name (line 3, "),
         ])
@@ -136,6 +140,7 @@ async fn missing_apis_say_what_to_use() {
             ("Buffer.from('a')", "toBase64()"),
             ("process.env.TOKEN", "the host adds credentials"),
             ("new Intl.NumberFormat()", "toFixed"),
+            ("(1).toLocaleString('en', {style: 'percent'})", "no option 'style'"),
             ("await import('crypto')", "a tool has no modules"),
             ("new Date().toLocaleDateString('en', {timeZone: 'Asia/Tokyo'})", "toISOString"),
             ("(await fetch('/echo')).body.getReader()", "use text()"),

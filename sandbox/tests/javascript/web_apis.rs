@@ -168,3 +168,11 @@ async fn locale_compare_sorts_as_people_expect() {
         ['á', 'A'].map((other) => 'a'.localeCompare(other, undefined, {sensitivity})))";
     assert_eq!(bench.output(body).await, json!([[0, 0], [-1, 0], [0, -1], [-1, -1]]));
 }
+
+#[tokio::test]
+async fn numbers_are_written_as_in_english() {
+    let body = "return [[1234567.8912], [-100], [1000.5, {minimumFractionDigits: 2}],
+        [999.9, {maximumFractionDigits: 0}], [NaN]].map(([n, options]) => n.toLocaleString('en', options))";
+    let expected = json!(["1,234,567.891", "-100", "1,000.50", "1,000", "NaN"]);
+    assert_eq!(Bench::new().await.output(body).await, expected);
+}
