@@ -1,6 +1,6 @@
 //! A request's body, and the inputs that it breaks into.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -118,7 +118,9 @@ fn fields<'a>(shape: &Shape<'a>) -> Vec<Input<'a>> {
 
     let mut fields: Vec<Input> = Vec::new();
     let mut positions = HashMap::new();
-    for Property { name, schema, .. } in own.into_iter().chain(of_variants) {
+    let mut properties: Vec<_> = own.into_iter().chain(of_variants).collect();
+    properties.extend(undeclared(&required, &properties));
+    for Property { name, schema, .. } in properties {
         let property = shape.inner(schema);
         if property.is_read_only() {
             continue;
@@ -130,7 +132,7 @@ fn fields<'a>(shape: &Shape<'a>) -> Vec<Input<'a>> {
             None => fields.push(Input {
                 name: name.to_owned(),
                 place: Place::Field,
-                required: is_required(name),
+                required: is_required(name) && !schema.is_null(),
                 description: property.description(),
                 schemas: vec![schema],
                 writing: Writing::Plain,
@@ -138,6 +140,17 @@ fn fields<'a>(shape: &Shape<'a>) -> Vec<Input<'a>> {
         }
     }
     fields
+}
+
+/// Names that are listed as required beside the declared properties. The API may need them or
+/// they may be slips, so a caller is free to give them.
+fn undeclared<'a>(required: &HashSet<&'a str>, declared: &[Property<'a>]) -> Vec<Property<'a>> {
+    let declared: HashSet<&str> = declared.iter().map(|property| property.name).collect();
+    if declared.is_empty() {
+        return Vec::new();
+    }
+    let names: BTreeSet<&str> = required.difference(&declared).copied().collect();
+    names.into_iter().map(|name| Property { name, schema: &Value::Null, required: false }).collect()
 }
 
 /// Variants, with one that is only a choice among others replaced by those. Null is no body.

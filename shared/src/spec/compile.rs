@@ -13,8 +13,9 @@ use super::request::Request;
 use super::shape::{MAX_PARTS, Shape};
 use super::{Operation, output_schema, prose, response, template};
 use crate::search::words;
+use crate::text::MAX_KEY_CHARS;
 
-const MAX_KEY_BYTES: usize = 48;
+const MAX_SCHEMA_BYTES: usize = 1024 * 1024;
 const MAX_TITLE_CHARS: usize = 80;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -39,20 +40,14 @@ pub fn compile(document: &Document, operation: &Operation) -> Result<Compiled, S
     if request.schemas().iter().any(|schema| Shape::of(document, schema).is_cut) {
         return Err(format!("an input combines more than {MAX_PARTS} schemas"));
     }
-    let mut inputs = request.inputs(document);
-    if let Some(cookie) = inputs.iter().find(|it| it.place == Place::Cookie && it.required) {
-        return Err(format!(
-            "it needs the cookie \"{}\", which a template cannot send",
-            cookie.name
-        ));
-    }
-    inputs.retain(|input| input.place != Place::Cookie);
-    if let Some(odd) = inputs.iter().find(|input| !template::can_name(input)) {
-        return Err(format!("{:?} cannot be sent as a {} name", odd.name, odd.place));
+    let (inputs, unsendable): (Vec<_>, Vec<_>) =
+        request.inputs(document).into_iter().partition(template::can_send);
+    if let Some(Input { place, name, .. }) = unsendable.iter().find(|input| input.required) {
+        return Err(format!("it needs the {place} {name:?}, which a template cannot send"));
     }
     let inputs = with_distinct_names(inputs);
 
-    let mut template = template::build(operation, &inputs);
+    let mut template = template::build(document, operation, &inputs)?;
     // A template can pass on unnamed inputs only by sending all of its input as the body.
     let extras = request.body.as_ref().and_then(|body| body.extras(document));
     let extras = extras.filter(|_| inputs.iter().all(|(_, input)| input.place == Place::Field));
@@ -70,6 +65,10 @@ pub fn compile(document: &Document, operation: &Operation) -> Result<Compiled, S
         template.headers.insert("accept".into(), format!("{}, */*;q=0.1", media.name).into());
     }
 
+    let input_schema = schema(document, &inputs, media, extras);
+    crate::json::check("input_schema", &input_schema, MAX_SCHEMA_BYTES)
+        .map_err(|refusal| refusal.to_string())?;
+
     let title = if operation.summary.is_empty() { &operation.name() } else { &operation.summary };
     let title = title.trim_end_matches('.');
     Ok(Compiled {
@@ -80,7 +79,7 @@ pub fn compile(document: &Document, operation: &Operation) -> Result<Compiled, S
             details if details.starts_with(title.trim_end_matches('…')) => details,
             details => format!("{title}. {details}"),
         },
-        input_schema: schema(document, &inputs, media, extras),
+        input_schema,
         output_schema: output_schema::sketch(document, &successes),
         template,
     })
@@ -95,11 +94,11 @@ fn key(operation: &Operation) -> String {
     if !key.starts_with(|c: char| c.is_ascii_alphabetic()) {
         key = snake_case(&operation.name());
     }
-    if key.len() > MAX_KEY_BYTES {
+    if key.len() > MAX_KEY_CHARS {
         // Long names tend to differ only at the end, so a checksum stands in for it.
         let sum =
             key.bytes().fold(0_u16, |sum, byte| sum.wrapping_mul(31).wrapping_add(byte.into()));
-        key = format!("{}_{sum:04x}", key[..MAX_KEY_BYTES - 5].trim_end_matches('_'));
+        key = format!("{}_{sum:04x}", key[..MAX_KEY_CHARS - 5].trim_end_matches('_'));
     }
     key
 }
@@ -150,7 +149,8 @@ fn schema<'a>(
     }
 
     let mut schema = json!({ "type": "object", "properties": properties });
-    let required: Vec<_> = inputs.iter().filter(|(_, input)| input.required).collect();
+    let is_needed = |input: &Input| input.required && template::constant(document, input).is_none();
+    let required: Vec<_> = inputs.iter().filter(|(_, input)| is_needed(input)).collect();
     if !required.is_empty() {
         schema["required"] = required.into_iter().map(|(name, _)| name.as_str()).collect();
     }

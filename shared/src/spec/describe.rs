@@ -55,11 +55,14 @@ fn omission(count: usize) -> Phrase {
 impl<'a> Writer<'a> {
     fn heading(&mut self, operation: &Operation, inputs: &[Input]) -> Phrase {
         let definition = operation.definition(self.document);
-        let path = path::fill(&operation.path, |name| {
+        // A drafter copies this path, so it holds only what is sent.
+        let (path, query) = path::split_query(&operation.path);
+        let path = path::fill(path, |name| {
             let spans = inputs.iter().any(|it| it.name == name && it.writing == Writing::Segments);
             format!("{{{name}{}}}", if spans { "+" } else { "" })
         });
-        let mut heading = phrase(format!("{} {path}", operation.method));
+        let mark = if query.is_empty() { "" } else { "?" };
+        let mut heading = phrase(format!("{} {path}{mark}{query}", operation.method));
         if definition["deprecated"] == true {
             heading = heading.text(" (deprecated)");
         }

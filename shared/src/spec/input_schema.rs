@@ -4,7 +4,7 @@
 //! make a schema more lenient, and the API has the last word.
 
 use std::collections::{HashMap, HashSet};
-use std::ptr;
+use std::{mem, ptr};
 
 use jsonschema::PatternOptions;
 use serde_json::{Map, Value, json};
@@ -16,6 +16,10 @@ use super::shape::{Shape, declared_types, is_marked_nullable};
 pub const MAX_DESCRIPTION_CHARS: usize = 500;
 /// A referenced scalar is written in place unless it is longer than this.
 const MAX_INLINE_BYTES: usize = 500;
+/// Where every type links to every other, one body reaches megabytes of schemas. The nearest are
+/// kept, since an agent reads the whole schema.
+const MAX_DEFINITIONS_BYTES: usize = 32 * 1024;
+const MAX_REFERENCE_DEPTH: usize = 16;
 const COUNTS: [&str; 6] =
     ["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"];
 
@@ -34,11 +38,17 @@ impl<'a> Converter<'a> {
         Converter { document, names: HashMap::new(), taken: HashSet::new(), pending: Vec::new() }
     }
 
-    /// The `$defs` for everything converted so far.
+    /// The `$defs` for everything converted so far. One for which there is no room allows anything.
     pub fn definitions(mut self) -> Schema {
         let mut definitions = Schema::new();
-        while let Some((name, schema)) = self.pending.pop() {
-            definitions.insert(name, self.convert(schema).into());
+        let mut used_bytes = 0;
+        for depth in 0..=MAX_REFERENCE_DEPTH {
+            for (name, schema) in mem::take(&mut self.pending) {
+                let has_room = depth < MAX_REFERENCE_DEPTH && used_bytes < MAX_DEFINITIONS_BYTES;
+                let definition = if has_room { self.convert(schema).into() } else { json!({}) };
+                used_bytes += definition.to_string().len();
+                definitions.insert(name, definition);
+            }
         }
         definitions
     }

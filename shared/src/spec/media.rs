@@ -3,10 +3,12 @@
 use serde_json::Value;
 
 use super::document::{Document, items};
+use super::template::is_literal;
 
 pub const JSON: &str = "application/json";
 pub const FORM: &str = "application/x-www-form-urlencoded";
 pub const MULTIPART: &str = "multipart/form-data";
+const BYTES: &str = "application/octet-stream";
 const MAX_OFFERS: usize = 64;
 
 /// In order of preference.
@@ -27,6 +29,7 @@ pub struct Media<'a> {
 
 impl<'a> Media<'a> {
     pub fn new(name: &'a str) -> Media<'a> {
+        let name = name.trim();
         let essence = name.split(';').next().unwrap_or(name).trim().to_ascii_lowercase();
         let (name, encoding) = match essence.as_str() {
             JSON | "*/*" | "application/*" | "application/*+json" | "text/json" => {
@@ -34,13 +37,14 @@ impl<'a> Media<'a> {
             }
             FORM => (FORM, Encoding::Form),
             MULTIPART => (MULTIPART, Encoding::Multipart),
+            _ if !is_literal(name) => (BYTES, Encoding::Verbatim),
             other
                 if ["+json", "/json", "/x-amz-json"].iter().any(|sign| other.contains(sign))
                     && !other.contains("/jsonl") =>
             {
                 (name, Encoding::Json)
             }
-            other if other.contains('*') => ("application/octet-stream", Encoding::Verbatim),
+            other if other.contains('*') => (BYTES, Encoding::Verbatim),
             _ => (name, Encoding::Verbatim),
         };
         Media { name, encoding }

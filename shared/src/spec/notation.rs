@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::document::items;
 use super::input_schema::telling_format;
 use super::outline::{Outline, Phrase, Slot, phrase};
 use super::prose::cut;
@@ -76,10 +75,7 @@ impl<'a> Notation<'a, '_> {
     }
 
     fn literals(&self, shape: &Shape) -> Vec<Phrase> {
-        let values = match shape.get("const") {
-            Value::Null => items(shape.get("enum")),
-            only => std::slice::from_ref(only),
-        };
+        let values = shape.allowed_values();
         let max_values = match self.direction {
             Direction::Sent => 24,
             Direction::Received => 8,

@@ -27,13 +27,29 @@ pub fn pieces(mut rest: &str) -> Vec<Piece<'_>> {
         && let Some((inside, after)) = opened.split_once('}')
     {
         let name = inside.trim_matches(['+', '*']);
-        pieces.push(Piece::Text(before));
+        push_text(&mut pieces, before);
         pieces.push(Piece::Placeholder { name, spans: name != inside });
         rest = after;
     }
-    pieces.push(Piece::Text(rest));
+    push_text(&mut pieces, rest);
     pieces.retain(|piece| !matches!(piece, Piece::Text("")));
     pieces
+}
+
+/// A segment that starts with `:id` is a placeholder, copied from a web framework's routes.
+fn push_text<'a>(pieces: &mut Vec<Piece<'a>>, mut rest: &'a str) {
+    while let Some(at) = rest.find("/:") {
+        let after = &rest[at + 2..];
+        let end = after.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(after.len());
+        if after.starts_with(char::is_alphabetic) {
+            pieces.push(Piece::Text(&rest[..=at]));
+            pieces.push(Piece::Placeholder { name: &after[..end], spans: false });
+        } else {
+            pieces.push(Piece::Text(&rest[..at + 2 + end]));
+        }
+        rest = &after[end..];
+    }
+    pieces.push(Piece::Text(rest));
 }
 
 /// The path with each placeholder replaced.

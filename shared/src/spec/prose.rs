@@ -2,16 +2,44 @@
 
 use serde_json::Value;
 
+/// Anything else in angle brackets is more likely a placeholder, as in `Bearer <token>`.
+const INLINE_TAGS: &[&str] = &["a", "b", "code", "em", "i", "span", "strong", "sup", "tt", "u"];
+const BLOCK_TAGS: &[&str] = &[
+    "br",
+    "dd",
+    "div",
+    "dl",
+    "dt",
+    "h1",
+    "h2",
+    "h3",
+    "h4",
+    "important",
+    "li",
+    "note",
+    "ol",
+    "p",
+    "pre",
+    "table",
+    "tbody",
+    "td",
+    "th",
+    "thead",
+    "tr",
+    "ul",
+];
+
 /// Empty for anything but a string.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default().trim()
 }
 
-/// One line of at most `max_chars`, without link targets, ending with a sentence where it can.
+/// One line of at most `max_chars`, without markup, ending with a sentence where it can.
 pub fn brief(text: &str, max_chars: usize) -> String {
     // Markup makes text longer, but not without limit.
     let source = prefix(text, 4 * max_chars + 200);
-    let line = without_links(source).split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = without_links(&without_tags(source));
+    let line = line.split_whitespace().collect::<Vec<_>>().join(" ");
     let line = line.replace("**", "");
     let kept = prefix(&line, max_chars);
     if kept.len() == line.len() {
@@ -55,6 +83,23 @@ fn without_links(mut rest: &str) -> String {
     {
         plain.extend([lead, label]);
         rest = tail;
+    }
+    plain + rest
+}
+
+fn without_tags(mut rest: &str) -> String {
+    let mut plain = String::new();
+    while let Some((before, opened)) = rest.split_once('<')
+        && let Some((tag, after)) = opened.split_once('>')
+    {
+        let name = tag.trim_start_matches('/').split([' ', '/']).next().unwrap_or_default();
+        let (replacement, remainder) = match name {
+            _ if INLINE_TAGS.contains(&name) => ("", after),
+            _ if BLOCK_TAGS.contains(&name) => (" ", after),
+            _ => ("<", opened),
+        };
+        plain.extend([before, replacement]);
+        rest = remainder;
     }
     plain + rest
 }

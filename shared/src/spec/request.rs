@@ -36,7 +36,7 @@ impl<'a> Request<'a> {
 
         let mut form = Vec::new();
         for &parameter in &declared {
-            let (name, place) = (text(&parameter["name"]), text(&parameter["in"]));
+            let (name, place) = (text(&parameter["name"]), location(parameter));
             match place.parse() {
                 _ if place == "body" => {
                     request.body = Some(Body::from_parameter(document, definition, parameter));
@@ -90,11 +90,14 @@ impl<'a> Request<'a> {
             }
             for parameter in items(list) {
                 match document.resolve(parameter) {
-                    Ok(found) if text(&found["name"]).is_empty() && found["in"] != "body" => {
-                        self.report("a parameter has no name".into());
+                    Ok(found) if text(&found["name"]).is_empty() && location(found) != "body" => {
+                        // Exports from request editors keep their blank rows.
+                        if !found["name"].is_string() || found["required"] == true {
+                            self.report("a parameter has no name".into());
+                        }
                     }
                     Ok(found) => {
-                        let key = (text(&found["name"]), text(&found["in"]));
+                        let key = (text(&found["name"]), location(found));
                         match *positions.entry(key).or_insert(declared.len()) {
                             position if position < declared.len() => declared[position] = found,
                             _ => declared.push(found),
@@ -136,21 +139,33 @@ impl<'a> Request<'a> {
     /// In `/search?q={term}`, the placeholder is really the query parameter `q`.
     fn read_query_in_path(&mut self, document: &'a Document, query: &str, declared: &[&'a Value]) {
         for (name, value) in query.split('&').filter_map(|pair| pair.split_once('=')) {
-            if let [Piece::Placeholder { name: placeholder, .. }] = path::pieces(value)[..]
-                && !declared.iter().any(|it| it["in"] == "query" && it["name"] == name)
-                && !is_set_by_host(document, name, "query")
+            if !value.contains('{')
+                || declared.iter().any(|it| location(it) == "query" && it["name"] == name)
+                || is_set_by_host(document, name, "query")
             {
+                continue;
+            }
+            if let [Piece::Placeholder { name: placeholder, .. }] = path::pieces(value)[..] {
                 let parameter = path_parameter(declared, placeholder);
                 self.parameters.push(Input::required(document, parameter, Place::Query, name));
+            } else {
+                self.report(format!("a placeholder is only a part of \"{name}\" in the query"));
             }
         }
     }
 }
 
+/// What `in` says, in the standard's spelling. Empty for anything else.
+fn location(parameter: &Value) -> &'static str {
+    let known = ["path", "query", "header", "cookie", "body", "formData"];
+    let given = text(&parameter["in"]);
+    known.into_iter().find(|it| it.eq_ignore_ascii_case(given)).unwrap_or_default()
+}
+
 /// Null where it is not declared.
 fn path_parameter<'a>(declared: &[&'a Value], name: &str) -> &'a Value {
     let is_it =
-        |it: &&Value| it["in"] == "path" && text(&it["name"]).trim_matches(['+', '*']) == name;
+        |it: &&Value| location(it) == "path" && text(&it["name"]).trim_matches(['+', '*']) == name;
     declared.iter().copied().find(is_it).unwrap_or(&Value::Null)
 }
 
@@ -164,7 +179,7 @@ fn is_set_by_host(document: &Document, name: &str, place: &str) -> bool {
         .flat_map(|section| entries(document.section(section)).take(MAX_SECURITY_SCHEMES))
         .filter_map(|(_, scheme)| document.resolve(scheme).ok());
     place == "header" && RESERVED_HEADERS.into_iter().any(is_named)
-        || schemes.any(|scheme| scheme["in"] == place && is_named(text(&scheme["name"])))
+        || schemes.any(|scheme| location(scheme) == place && is_named(text(&scheme["name"])))
 }
 
 fn asks_for_encoding(description: &str) -> bool {

@@ -99,6 +99,14 @@ impl<'a> Shape<'a> {
         has_type(self) || self.variants().any(|variant| has_type(&variant))
     }
 
+    /// From `const` or `enum`. Empty where any value will do.
+    pub fn allowed_values(&self) -> &'a [Value] {
+        match self.get("const") {
+            Value::Null => items(self.get("enum")),
+            only => std::slice::from_ref(only),
+        }
+    }
+
     pub fn is_nullable(&self) -> bool {
         self.parts.iter().any(|part| is_marked_nullable(part))
             || declared_types(self.get("type")).contains(&"null")
@@ -151,7 +159,8 @@ impl<'a> Shape<'a> {
 
 /// The JSON types that a `type` keyword names. Made-up ones are left out.
 pub fn declared_types(keyword: &Value) -> Vec<&'static str> {
-    let names = |name: &&str| keyword == name || items(keyword).iter().any(|item| item == name);
+    let given = || items(keyword).iter().chain([keyword]).map(text);
+    let names = |name: &&str| given().any(|it| it.eq_ignore_ascii_case(name));
     TYPES.into_iter().filter(names).collect()
 }
 

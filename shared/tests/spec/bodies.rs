@@ -68,3 +68,12 @@ fn an_open_ended_body_takes_inputs_beyond_the_named_ones() {
     assert!(accepts(&tool, json!({ "name": "Rex", "age": 3 })));
     assert!(!accepts(&tool, json!({ "age": "three" })));
 }
+
+#[test]
+fn a_required_name_with_no_declaration_can_be_sent() {
+    let schema = json!({ "properties": { "name": {} }, "required": ["name", "owner"] });
+    let tool = tool(&posting(schema, json!({})));
+    assert_eq!(input_names(&tool), ["name", "owner"]);
+    assert_eq!(tool.input_schema["required"], json!(["name"]));
+    assert_eq!(tool.template.body.unwrap()["owner"], "{{input.owner}}");
+}

@@ -82,3 +82,11 @@ fn a_response_gives_its_names_before_their_types() {
     let text = describe(&tracker(), 440);
     assert!(text.ends_with("Issue{id,body,title,due,author,assignees,votes}"), "{text}");
 }
+
+#[test]
+fn html_is_dropped_from_prose_but_placeholders_stay() {
+    let description =
+        "<p>Send <code>Bearer <token></code> if 1 < 2.</p><p>See <a href=\"/x\">it</a>.<br/></p>";
+    let spec = openapi(json!({ "/a": { "get": { "description": description } } }), json!({}));
+    assert_eq!(spec.operations()[0].summary, "Send Bearer <token> if 1 < 2. See it.");
+}

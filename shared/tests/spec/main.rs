@@ -39,6 +39,10 @@ fn tool(spec: &Spec) -> Compiled {
     tool
 }
 
+fn refusal(spec: &Spec) -> String {
+    spec.compile(&spec.operations()[0]).unwrap_err()
+}
+
 fn accepts(tool: &Compiled, input: Value) -> bool {
     let options = jsonschema::draft202012::options().should_validate_formats(true);
     options.build(&tool.input_schema).unwrap().is_valid(&input)

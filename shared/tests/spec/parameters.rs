@@ -2,7 +2,7 @@ use sandbox::Style;
 use serde_json::{Value, json};
 use shared::spec::{Spec, spans_segments};
 
-use crate::{accepts, describe, input_names, openapi, tool};
+use crate::{accepts, describe, input_names, openapi, refusal, tool};
 
 fn getting(path: &str, parameters: Value) -> Spec {
     openapi(json!({ path: { "get": { "parameters": parameters } } }), json!({}))
@@ -40,6 +40,15 @@ fn parameters_from_every_source_become_distinct_inputs() {
 }
 
 #[test]
+fn the_case_of_a_place_or_a_type_does_not_matter() {
+    let spelled = |path, query, kind| {
+        let id = |place| json!({ "name": "id", "in": place, "schema": { "type": kind } });
+        tool(&getting("/a/{id}", json!([id(path), id(query)])))
+    };
+    assert_eq!(spelled("Path", "QUERY", "Integer "), spelled("path", "query", "integer"));
+}
+
+#[test]
 fn credentials_and_protocol_headers_are_not_inputs() {
     let headers = ["Authorization", "accept", "Content-Type", "x-api-key", "X-Trace", "token"];
     let mut parameters = headers.map(|name| json!({ "name": name, "in": "header" })).to_vec();
@@ -52,14 +61,6 @@ fn credentials_and_protocol_headers_are_not_inputs() {
     assert_eq!(input_names(&tool), ["X-Trace", "token"]);
     assert_eq!(tool.template.headers["X-Trace"], "{{input.X-Trace}}");
     assert!(tool.template.query.is_empty());
-}
-
-#[test]
-fn a_required_cookie_is_refused_and_an_optional_one_left_out() {
-    let cookie = |required| json!([{ "name": "theme", "in": "cookie", "required": required }]);
-    assert!(input_names(&tool(&getting("/a", cookie(false)))).is_empty());
-    let spec = getting("/a", cookie(true));
-    assert!(spec.compile(&spec.operations()[0]).unwrap_err().contains("cookie \"theme\""));
 }
 
 #[test]
@@ -161,9 +162,76 @@ fn a_tool_is_named_after_its_operation() {
 }
 
 #[test]
-fn a_name_that_cannot_be_sent_is_refused() {
-    for (name, place) in [("X Trace", "header"), ("{{input.other}}", "query")] {
-        let spec = getting("/a", json!([{ "name": name, "in": place }]));
-        assert!(spec.compile(&spec.operations()[0]).unwrap_err().contains(name));
+fn what_cannot_be_sent_is_left_out_if_optional_and_otherwise_refused() {
+    for (name, place) in
+        [("theme", "cookie"), ("X Trace", "header"), ("{{input.other}}", "query"), ("", "query")]
+    {
+        let with =
+            |required| getting("/a", json!([{ "name": name, "in": place, "required": required }]));
+        assert!(input_names(&tool(&with(false))).is_empty(), "{name}");
+        assert!(refusal(&with(true)).contains(if name.is_empty() { "no name" } else { name }));
+    }
+}
+
+#[test]
+fn a_request_that_no_template_may_send_is_refused() {
+    for (path, reason) in [
+        ("/a//b", "empty segment"),
+        ("/a/../b", "`..` segment"),
+        ("/a?filter=id:{id}", "part of \"filter\""),
+        (&"/a".repeat(600), "at most 1024 bytes"),
+    ] {
+        assert!(refusal(&getting(path, json!([]))).contains(reason), "{path}");
+    }
+    assert!(refusal(&openapi(json!({ "/a": { "trace": {} } }), json!({}))).contains("echo"));
+}
+
+#[test]
+fn only_what_a_path_key_means_is_sent_and_shown() {
+    for (key, path, heading) in [
+        ("/#Action=Stop", "/", "GET /"),
+        ("/a/{id}#by-id", "/a/{{input.id}}", "GET /a/{id}"),
+        ("/a{?page}", "/a", "GET /a"),
+        ("/rest?method=echo", "/rest", "GET /rest?method=echo"),
+        (
+            "/a/:user_id/:n.json",
+            "/a/{{input.user_id}}/{{input.n}}.json",
+            "GET /a/{user_id}/{n}.json",
+        ),
+        ("/a:stop/:/:1", "/a:stop/:/:1", "GET /a:stop/:/:1"),
+    ] {
+        let spec = getting(key, json!([]));
+        assert_eq!(tool(&spec).template.path, path);
+        assert_eq!(describe(&spec, 200).lines().next(), Some(heading));
+        assert!(spec.find(&format!("GET {key}")).is_some(), "{key}");
+    }
+}
+
+#[test]
+fn a_required_parameter_with_one_allowed_value_need_not_be_given() {
+    let only = |name, place, required, value| json!({ "name": name, "in": place, "required": required, "schema": { "enum": [value] } });
+    let parameters = json!([
+        only("Action", "query", true, "Stop"),
+        only("X-Target", "header", true, "Jobs.Stop"),
+        only("force", "query", false, "yes"),
+        only("odd", "query", true, "{{input}}"),
+    ]);
+    let tool = tool(&getting("/", parameters));
+    assert_eq!(
+        json!(tool.template.query),
+        json!({ "Action": "Stop", "force": "{{input.force}}", "odd": "{{input.odd}}" })
+    );
+    assert_eq!(tool.template.headers["X-Target"], "Jobs.Stop");
+    assert_eq!(tool.input_schema["required"], json!(["odd"]));
+    assert!(accepts(&tool, json!({ "odd": "{{input}}", "Action": "Stop" })));
+    assert!(!accepts(&tool, json!({ "odd": "{{input}}", "Action": "Start" })));
+}
+
+#[test]
+fn a_media_type_never_puts_a_placeholder_or_a_line_break_in_a_header() {
+    for name in ["text/{{input}}", "text/plain\nX: y", "a/{{b}}+json"] {
+        let post = json!({ "requestBody": { "content": { name: {} } } });
+        let tool = tool(&openapi(json!({ "/a": { "post": post } }), json!({})));
+        assert_eq!(tool.template.headers["content-type"], "application/octet-stream");
     }
 }

@@ -1,7 +1,7 @@
 use serde_json::{Map, Value, json};
 use shared::spec::Spec;
 
-use crate::{accepts, describe, input_names, openapi, posting, reference, tool};
+use crate::{accepts, describe, input_names, openapi, posting, reference, refusal, tool};
 
 /// `POST /things`, which both takes and returns `S0`.
 fn echoing(schemas: Value) -> Spec {
@@ -38,6 +38,37 @@ fn schemas_that_each_refer_twice_to_the_next_stay_linear() {
         assert!(json!(tool.output_schema).to_string().len() < 10_000);
         assert!(describe(&spec, usize::MAX).len() < 2000);
     }
+}
+
+#[test]
+fn of_a_vast_web_of_schemas_only_the_nearest_are_checked() {
+    let schema = |n: usize| {
+        let links =
+            (1..=10).map(|k| (format!("to{k}"), reference(format!("S{}", (10 * n + k) % 3000))));
+        let properties: Map<_, _> = links.collect();
+        (format!("S{n}"), json!({ "type": "object", "properties": properties }))
+    };
+    let tool = tool(&posting(reference("S0"), (0..3000).map(schema).collect()));
+    assert!(tool.input_schema.to_string().len() < 64 * 1024);
+    assert!(!accepts(&tool, json!({ "to1": { "to1": 1 } })));
+    assert!(accepts(&tool, json!({ "to9": { "to9": { "to9": 1 } } })));
+}
+
+#[test]
+fn a_schema_too_large_or_too_deep_to_save_is_refused() {
+    let values: Vec<_> = (0..200_000).collect();
+    let large = json!({ "properties": { "x": { "enum": values } } });
+    assert!(refusal(&posting(large, json!({}))).contains("the limit is"));
+    let deep = (0..105).fold(json!({}), |inner, _| json!({ "items": inner }));
+    assert!(refusal(&posting(deep, json!({}))).contains("levels deep"));
+}
+
+#[test]
+fn unions_that_list_each_other_do_not_loop() {
+    let union = |other, kind| json!({ "oneOf": [reference(other), { "type": kind }] });
+    let schemas = json!({ "A": union("B", "string"), "B": union("A", "integer") });
+    let tool = tool(&posting(json!({ "properties": { "x": reference("A") } }), schemas));
+    assert!(accepts(&tool, json!({ "x": 1 })) && accepts(&tool, json!({ "x": "a" })));
 }
 
 #[test]
