@@ -18,7 +18,7 @@ mod target;
 mod template;
 
 pub use credentials::Credentials;
-pub use egress::{Allowed, Egress};
+pub use egress::{Allowed, Egress, Fetch};
 pub use implementation::{Implementation, Style, Template};
 pub use journal::{Journal, Verdict, Write, Writes};
 pub use limits::Limits;

@@ -1,1 +1,2 @@
 //! The build loop: research, draft, live-test, judge.
+pub mod sources;

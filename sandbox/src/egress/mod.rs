@@ -9,13 +9,14 @@ use std::time::Duration;
 
 use anyhow::Context;
 use bytes::Bytes;
-use http::header::CONTENT_LENGTH;
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method};
 use url::{Host, Url};
 
 pub use address::Allowed;
 
 use crate::scrub::Scrubber;
+use crate::session::header_map;
 use crate::{Failure, FailureCode, Response, Target};
 
 const MAX_REDIRECTS: usize = 5;
@@ -34,6 +35,31 @@ pub(crate) struct Hop {
     pub url: Url,
     pub headers: HeaderMap,
     pub body: Option<Bytes>,
+}
+
+/// A request of the host's own, for a document or a search.
+#[derive(Debug, Clone)]
+pub struct Fetch {
+    pub url: Url,
+    /// These follow redirects, so they hold no secret.
+    pub headers: Vec<(String, String)>,
+    /// Makes it a POST, whose redirects are not followed.
+    pub json: Option<serde_json::Value>,
+}
+
+impl Fetch {
+    pub fn get(url: &Url) -> Self {
+        Self { url: url.clone(), headers: Vec::new(), json: None }
+    }
+
+    fn hop(&self, url: Url) -> Result<Hop, Failure> {
+        let mut headers = header_map(&self.headers)?;
+        let Some(json) = &self.json else {
+            return Ok(Hop { method: Method::GET, url, headers, body: None });
+        };
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        Ok(Hop { method: Method::POST, url, headers, body: Some(json.to_string().into()) })
+    }
 }
 
 impl Egress {
@@ -78,18 +104,28 @@ impl Egress {
         target: Option<&Target>,
         max_bytes: usize,
     ) -> Result<Response, Failure> {
-        let scrubber = Scrubber::new(target);
+        self.fetch(&Fetch::get(url), target, max_bytes).await
+    }
+
+    /// [`Egress::fetch_document`], with headers or a body.
+    pub async fn fetch(
+        &self,
+        fetch: &Fetch,
+        target: Option<&Target>,
+        max_bytes: usize,
+    ) -> Result<Response, Failure> {
+        let (url, scrubber) = (&fetch.url, Scrubber::new(target));
         let follow = async {
             let (mut url, mut redirects) = (url.clone(), 0);
             loop {
                 if let Some(target) = target {
                     url = target.without_credentials(url);
                 }
-                let hop = Hop { method: Method::GET, url, headers: HeaderMap::new(), body: None };
+                let hop = fetch.hop(url)?;
                 let response = self.exchange(&hop, target, &scrubber, max_bytes).await?;
                 match redirect_url(&hop, &response, redirects)? {
-                    Some(next) => url = next,
-                    None => return Ok(Response { redirected: redirects > 0, ..response }),
+                    Some(next) if hop.body.is_none() => url = next,
+                    _ => return Ok(Response { redirected: redirects > 0, ..response }),
                 }
                 redirects += 1;
             }

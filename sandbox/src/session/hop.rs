@@ -78,7 +78,7 @@ impl Hop {
     }
 }
 
-fn header_map(headers: &[(String, String)]) -> Result<HeaderMap, Failure> {
+pub(crate) fn header_map(headers: &[(String, String)]) -> Result<HeaderMap, Failure> {
     let bytes: usize = headers.iter().map(|(name, value)| name.len() + value.len()).sum();
     if headers.len() > MAX_HEADERS || bytes > MAX_HEADER_BYTES {
         return Err(Failure::invalid_input(format!(

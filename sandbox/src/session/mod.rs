@@ -11,6 +11,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use tokio::sync::Semaphore;
 
+pub(crate) use hop::header_map;
+
 use crate::egress::{Hop, redirect_url};
 use crate::scrub::Scrubber;
 use crate::{

@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use quick_cache::sync::Cache;
-use sandbox::{FailureCode, Response, Target};
+use sandbox::{FailureCode, Fetch, Response, Target};
 use serde::{Deserialize, Serialize};
 use url::Url;
 use utoipa::ToSchema;
 
 use super::{Connector, Profile};
+use crate::connections::Link;
 use crate::db::{Json, Tx, sql};
+use crate::documents::{self, Conditions, FRESH_FOR};
 use crate::spec::{MAX_SPEC_BYTES, Spec};
-use crate::{App, Error, Result, ids, text};
+use crate::{App, Error, Result, Timestamp, ids, text};
 
 const CACHED_SPECS: usize = 32;
 const LISTED_PROBLEMS: usize = 50;
@@ -50,6 +52,8 @@ pub struct SpecSummary {
 pub(crate) struct Reading {
     pub(super) summary: SpecSummary,
     text: Option<String>,
+    /// Where it came from a URL.
+    conditions: Conditions,
 }
 
 impl Reading {
@@ -72,7 +76,7 @@ impl Reading {
             spec_problems: problems,
         };
         app.specs.0.insert(hash, Arc::new(spec));
-        Ok(Self { summary, text: Some(text) })
+        Ok(Self { summary, text: Some(text), conditions: Conditions::new() })
     }
 
     /// Asks with `login`'s credentials if there are any, and they go only to its origin.
@@ -94,7 +98,7 @@ impl Reading {
             let spec_status = SpecStatus::NeedsConnection;
             return Ok(Self {
                 summary: SpecSummary { spec_status, ..Default::default() },
-                text: None,
+                ..Default::default()
             });
         }
         let body = String::from_utf8_lossy(&response.body).into_owned();
@@ -103,7 +107,8 @@ impl Reading {
                 format!("{url} answered {}: {}", response.status, text::clip(body.trim(), 200));
             return Err(unreadable(FIELD, &why));
         }
-        Self::of_text(app, profile, FIELD, body).await
+        let reading = Self::of_text(app, profile, FIELD, body).await?;
+        Ok(Self { conditions: documents::conditions(&response), ..reading })
     }
 
     pub(crate) async fn store(self, tx: &mut Tx, connector_id: &str) -> Result<()> {
@@ -111,6 +116,15 @@ impl Reading {
             .run(&mut *tx)
             .await?;
         sql!("DELETE FROM spec_texts WHERE connector_id = $1", connector_id).run(&mut *tx).await?;
+        sql!(
+            "INSERT INTO spec_checks (connector_id, conditions, fresh_until) VALUES ($1, $2, $3)
+             ON CONFLICT (connector_id) DO UPDATE SET conditions = $2, fresh_until = $3",
+            connector_id,
+            Json(&self.conditions),
+            Timestamp::now() + FRESH_FOR,
+        )
+        .run(&mut *tx)
+        .await?;
         if let Some(text) = &self.text {
             sql!("INSERT INTO spec_texts (connector_id, text) VALUES ($1, $2)", connector_id, text)
                 .run(tx)
@@ -158,4 +172,65 @@ impl Connector {
         };
         app.specs.0.get_or_insert_async(hash, load).await.map(Some)
     }
+}
+
+impl Link {
+    /// The connector as it is now, after its `openapi_url` has been asked again if that is due.
+    pub async fn revalidated_connector(&self, app: &App) -> Result<Connector> {
+        let mut connector = self.connector.clone();
+        let Some(url) = &self.connector.profile.openapi_url else { return Ok(connector) };
+        let now = Timestamp::now();
+        let stored: Option<(Json<Profile>, Json<SpecSummary>, Timestamp)> = sql!(
+            "SELECT c.profile, c.spec, k.fresh_until
+             FROM connectors c JOIN spec_checks k ON k.connector_id = c.id WHERE c.id = $1",
+            &connector.id,
+        )
+        .optional(&app.db)
+        .await?;
+        let Some((profile, summary, fresh_until)) = stored else { return Ok(connector) };
+        connector.spec = summary;
+        if fresh_until > now || profile.openapi_url.as_ref() != Some(url) {
+            return Ok(connector);
+        }
+
+        // One worker asks, and the others go on with the stored copy.
+        let claim = now + FRESH_FOR;
+        let claimed = sql!(
+            "UPDATE spec_checks SET fresh_until = $3 WHERE connector_id = $1 AND fresh_until = $2
+             RETURNING conditions",
+            &connector.id,
+            fresh_until,
+            claim,
+        );
+        let Some(Json(headers)) = claimed.column(app.db.writer()).await?.pop() else {
+            return Ok(connector);
+        };
+        let fetch = Fetch { headers, ..Fetch::get(url) };
+        let Some(reading) = changed(app, &profile, &fetch, &self.open(app)?).await else {
+            return Ok(connector);
+        };
+        let mut tx = app.db.begin().await?;
+        sql!("UPDATE connectors SET key = key WHERE id = $1", &connector.id).run(&mut tx).await?;
+        // With the connector locked: an admin who stored another spec meanwhile ended the claim.
+        let still_claimed = sql!(
+            "SELECT connector_id FROM spec_checks WHERE connector_id = $1 AND fresh_until = $2",
+            &connector.id,
+            claim,
+        );
+        if still_claimed.finds(&mut tx).await? {
+            connector.spec = Json(reading.summary.clone());
+            reading.store(&mut tx, &connector.id).await?;
+        }
+        tx.commit().await?;
+        Ok(connector)
+    }
+}
+
+/// None where the spec is unchanged, out of reach or no longer a spec.
+async fn changed(app: &App, profile: &Profile, fetch: &Fetch, login: &Target) -> Option<Reading> {
+    let asking = app.sandbox.egress().fetch(fetch, Some(login), MAX_SPEC_BYTES);
+    let response = tokio::time::timeout(documents::PATIENCE, asking).await.ok()?.ok()?;
+    let text = (response.status == 200).then(|| String::from_utf8_lossy(&response.body))?;
+    let reading = Reading::of_text(app, profile, "openapi_url", text.into_owned()).await.ok()?;
+    Some(Reading { conditions: documents::conditions(&response), ..reading })
 }

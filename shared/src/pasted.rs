@@ -1,0 +1,116 @@
+//! Text that people paste into a brief, such as a curl command with a live token in it.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use sandbox::SCRUB_MARKER;
+
+use crate::search::words;
+
+/// Where a secret may stand, as the group `secret`, and whether what stands there is one.
+type Rule = (Regex, fn(&Captures) -> bool);
+
+const SCHEME: &str = r"(?:(?:bearer|basic|token|bot|api-?key|key|ssws|oauth|[a-z-]+-token) +)?";
+/// Up to whatever ends a word in a shell, in JSON or in Markdown.
+const WORD: &str = r#"[^\s"'`\\]+"#;
+
+static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
+    let rule = |pattern: &str, applies| -> Rule {
+        (Regex::new(&format!("(?i){pattern}")).expect("a valid pattern"), applies)
+    };
+    let header = format!(r"(?<name>[a-z0-9_-]+): *{SCHEME}");
+    let flag = r"(?:^|\s)(?:(?-i:-[sSLkvif]*H)|--header)[ =]*\$?";
+    let is_secret_header = |found: &Captures| names_secret(&found["name"]);
+    let mut rules = vec![
+        rule(&format!(r"{flag}{header}(?<secret>{WORD})"), is_secret_header),
+        // A raw request, or headers in code. Prose has colons too, so the value must look the part.
+        rule(
+            &format!(
+                r#"(?<name>[a-z0-9_-]*(?:authorization|api[_-]?key|-(?:token|secret|key|auth)))\\?["']? *: *\\?["'`]?{SCHEME}(?<secret>{WORD})"#
+            ),
+            |found| names_secret(&found["name"]) && looks_random(&found["secret"], 8),
+        ),
+        rule(r#"cookie["']?: *["']?(?<secret>[^\s="']+=[^\r\n"'`]+)"#, |_| true),
+        rule(r"bearer +(?<secret>[a-z0-9._~+/=-]+[a-z0-9=])", |it| looks_random(&it["secret"], 12)),
+        rule(r#"[a-z]://(?<secret>[^\s/?#"'`]+)@"#, |_| true),
+        rule(r#"(?<in_url>[?&])?(?<name>[a-z0-9_-]+)=["']?(?<secret>[^\s&#"'`\\)?]+)"#, |found| {
+            match found["name"].to_lowercase().as_str() {
+                // Often the name of a record.
+                "key" | "appid" | "auth" => looks_random(&found["secret"], 20),
+                _ if !names_secret(&found["name"]) => false,
+                _ => found.name("in_url").is_some() || looks_random(&found["secret"], 8),
+            }
+        }),
+    ];
+    // The rest of a curl command, up to a flag that takes a login or cookies.
+    let curl = r"curl(?:[^\n]|[\\^`]\r?\n|\n[ \t]+)*?\s";
+    let login = format!(r"{curl}(?:(?-i:-[sSLkvif]*u)|--user)[ =]*");
+    let cookies = r"(?:^|\s)(?:(?-i:-b)|--cookie) +\$?";
+    rules.push(rule(&format!(r#"{login}(?<secret>[^\s"'`\\]*:[^\s"'`\\]*)"#), |_| true));
+    for quote in ['"', '\''] {
+        let rest = format!(r"[^{quote}\n]");
+        rules.extend([
+            rule(&format!("{flag}{quote}{header}(?<secret>{rest}+)"), is_secret_header),
+            rule(&format!("{login}{quote}(?<secret>{rest}+)"), |_| true),
+            rule(&format!("{cookies}{quote}(?<secret>{rest}+={rest}+)"), |_| true),
+        ]);
+    }
+    rules.push(rule(&format!(r"{cookies}(?<secret>\w+={WORD})"), |_| true));
+    rules
+});
+
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    let noun = "(?i:(?:api|access|auth|bearer)?[_-]?(?:token|key|secret))";
+    let forms = [
+        r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$\{.*\}|\$\(.*|%\w+%|<.*|\{.*",
+        r"(?i:x{3,})|\*+|\.{3}|…",
+        &format!(r"{noun}|(?i:your)[A-Za-z_-]*|(?:[A-Z]+_)+(?:TOKEN|KEY|SECRET|PASSWORD|HERE)"),
+        &regex::escape(SCRUB_MARKER),
+    ];
+    // In `user:$PASSWORD` and `session=$ID` the placeholder is the part that would be secret.
+    Regex::new(&format!(r"^(?:[^:=;]*[:=])?(?:{}):?$", forms.join("|"))).expect("a valid pattern")
+});
+
+/// Replaces the secrets in headers, logins and URLs. Placeholders, prose and sample data stay.
+pub fn without_credentials(text: &str) -> String {
+    let mut secrets: Vec<Range<usize>> = Vec::new();
+    for (pattern, applies) in RULES.iter() {
+        let found = pattern.captures_iter(text).filter(applies);
+        let values = found.filter_map(|found| found.name("secret"));
+        secrets.extend(values.filter(|it| !is_placeholder(it.as_str())).map(|it| it.range()));
+    }
+    secrets.sort_by_key(|secret| secret.start);
+    let (mut kept, mut done) = (String::new(), 0);
+    for secret in secrets {
+        if secret.start >= done {
+            kept.extend([&text[done..secret.start], SCRUB_MARKER]);
+        }
+        done = done.max(secret.end);
+    }
+    kept + &text[done..]
+}
+
+fn is_placeholder(value: &str) -> bool {
+    // Some APIs take the key as the user name, with any password.
+    let user = value.split_once(':').map_or("", |(user, _)| user);
+    PLACEHOLDER.is_match(value.trim()) && !looks_random(user, 20)
+}
+
+fn names_secret(name: &str) -> bool {
+    const SECRET: &str = "authorization authentication auth cookie token apikey apitoken \
+        accesstoken authtoken secret password passwd pwd signature sig jwt session credential";
+    const KINDS_OF_KEY: &str = "x api access private subscription license app application master";
+    const HARMLESS: &str = "page next continuation cursor sync pagination idempotency type id name";
+    let has = |list: &str| {
+        words(name).any(|word| list.split(' ').any(|known| known.eq_ignore_ascii_case(word)))
+    };
+    (has(SECRET) || has("key") && has(KINDS_OF_KEY)) && !has(HARMLESS)
+}
+
+/// Unlike a word of prose: it has a digit, capitals inside it, or unusual length.
+fn looks_random(value: &str, min_chars: usize) -> bool {
+    let has_inner_capital = value.chars().skip(1).any(char::is_uppercase);
+    let is_odd = value.contains(|c: char| c.is_ascii_digit()) || has_inner_capital;
+    value.len() >= min_chars && (is_odd || value.len() >= 20) && !PLACEHOLDER.is_match(value)
+}
