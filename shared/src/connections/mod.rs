@@ -208,6 +208,13 @@ pub async fn get(app: &App, caller: &Caller, id: &str) -> Result<Connection> {
     connection.optional(&app.db).await?.ok_or_else(|| Error::not_found("connection", id))
 }
 
+/// The connection with its connector, ready for research.
+pub async fn link(app: &App, caller: &Caller, id: &str) -> Result<Link> {
+    caller.require(Scope::Admin)?;
+    let mut links = by_ids(app, &caller.workspace_id, &[id.to_owned()]).await?;
+    links.pop().ok_or_else(|| Error::not_found("connection", id))
+}
+
 pub async fn list(
     app: &App,
     caller: &Caller,

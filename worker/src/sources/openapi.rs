@@ -89,7 +89,8 @@ pub fn of_text(text: &[u8], base: Base) -> Result<Arc<dyn Source>, String> {
 fn source(spec: Arc<Spec>, base: Base) -> Arc<dyn Source> {
     let prefix = spec.base_path().unwrap_or_default();
     let lacks_prefix = !prefix.is_empty() && !base.has_prefix();
-    let note = lacks_prefix.then(|| format!("The spec puts its paths under {prefix}.\n"));
+    let note =
+        lacks_prefix.then(|| format!("If these paths answer 404, put {prefix} before them.\n"));
     let operations = spec.operations().iter().enumerate();
     let endpoints = operations.map(|(at, it)| (at, it.method.as_str(), it.path.as_str()));
     let routes = Routes::new(base.with_prefix(prefix), endpoints);
@@ -149,11 +150,23 @@ impl Source for OpenApi {
 
     fn read(&self, name: &str, max_chars: usize) -> Option<String> {
         let operations = self.operations(name);
+        // Methods that differ in nothing else are described together.
+        let mut groups: Vec<(String, Vec<&Operation>)> = Vec::new();
+        for &operation in &operations {
+            let details =
+                self.spec.describe(operation, max_chars).replacen(&operation.method, "", 1);
+            match groups.iter_mut().find(|(known, _)| *known == details) {
+                Some((_, group)) => group.push(operation),
+                None => groups.push((details, vec![operation])),
+            }
+        }
         let mut text = self.note.clone();
-        // What one operation leaves of its share goes to those after it.
-        for (done, operation) in operations.iter().enumerate() {
-            let share = max_chars.saturating_sub(fit::length(&text)) / (operations.len() - done);
-            text += &self.spec.describe(operation, share.saturating_sub(1));
+        // What one leaves of its share goes to those after it.
+        for (done, (_, group)) in groups.iter().enumerate() {
+            let Some((last, others)) = group.split_last() else { continue };
+            text.extend(others.iter().flat_map(|other| [other.method.as_str(), ","]));
+            let share = max_chars.saturating_sub(fit::length(&text)) / (groups.len() - done);
+            text += &self.spec.describe(last, share.saturating_sub(1));
             text.push('\n');
         }
         (!operations.is_empty()).then(|| fit::cut(text.trim_end(), max_chars))

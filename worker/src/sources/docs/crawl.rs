@@ -70,12 +70,14 @@ pub async fn site(
 
     let mut pages = vec![first];
     let mut seen: HashSet<String> = [url, start].map(identity).into();
+    let mut room = MAX_PAGES - 1;
     for _ in 0..LINK_DEPTH {
         let mut leads: Vec<_> = linking.iter().flat_map(|read| &read.leads).collect();
         leads.sort_by_key(|(score, _)| Reverse(*score));
-        let room = (MAX_PAGES + 1).saturating_sub(seen.len());
         let new = leads.into_iter().map(|(_, url)| url).filter(|url| seen.insert(identity(url)));
-        linking = read_all(shelf, &new.take(room).cloned().collect::<Vec<_>>(), start).await?;
+        let urls: Vec<_> = new.take(room).cloned().collect();
+        room -= urls.len();
+        linking = read_all(shelf, &urls, start).await?;
         pages.extend(linking.iter().cloned());
     }
     let mut contents = HashSet::new();

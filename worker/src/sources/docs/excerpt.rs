@@ -3,6 +3,8 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde_json::Value;
+use shared::text::clip;
 
 use super::outline::{Block, Kind, Section};
 use crate::sources::fit;
@@ -11,8 +13,11 @@ use crate::sources::mentions::pattern;
 const NOTICE: &str = "\n…(shortened)";
 /// Less of a block than this says nothing.
 const MIN_CUT_CHARS: usize = 160;
-const MAX_EXAMPLE_CHARS: usize = 700;
+const MAX_EXAMPLE_CHARS: usize = 900;
+/// Enough for a timestamp to keep its format.
+const MAX_SAMPLE_BYTES: usize = 25;
 
+static JSON_START: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[\[{]"));
 static REQUEST: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\b(?:GET|POST|PUT|PATCH|DELETE)\W+[/h]"));
 
@@ -23,6 +28,7 @@ enum Worth {
     Parameter,
     Example,
     Remark,
+    FurtherExample,
     Rest,
 }
 
@@ -47,6 +53,15 @@ pub fn excerpt(sections: &[Section], is_asked: impl Fn(&str) -> bool, max_chars:
         return whole;
     }
 
+    let examples = blocks.iter_mut().filter(|(worth, _)| *worth == Worth::Example);
+    let mut example_chars = 0;
+    for (worth, text) in examples {
+        if example_chars > MAX_EXAMPLE_CHARS / 2 {
+            *worth = Worth::FurtherExample;
+        }
+        *text = abridged(text).unwrap_or_else(|| text.clone());
+        example_chars += text.len();
+    }
     let mut order: Vec<usize> = (0..blocks.len()).collect();
     order.sort_by_key(|&at| blocks[at].0);
     let mut room = max_chars.saturating_sub(fit::length(NOTICE));
@@ -72,5 +87,29 @@ fn worth(block: &Block, next: Option<&Block>) -> Worth {
         Kind::Prose if introduces_list && block.text.len() < MIN_CUT_CHARS => Worth::Parameter,
         Kind::Prose if block.text.contains('`') => Worth::Remark,
         Kind::Prose => Worth::Rest,
+    }
+}
+
+/// An example that ends in JSON, with its whole shape but less of its data.
+fn abridged(example: &str) -> Option<String> {
+    let start = JSON_START.find(example)?.start();
+    // Examples are written by hand, and trailing commas are their usual slip.
+    let json = example[start..].replace(",}", "}").replace(",]", "]");
+    let mut value = serde_json::from_str(&json).ok()?;
+    abridge(&mut value);
+    Some(format!("{}{value}", &example[..start]))
+}
+
+fn abridge(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = clip(text, MAX_SAMPLE_BYTES).into_owned(),
+        Value::Array(items) => {
+            // A short list of scalars may be a tuple.
+            let is_nested = items.first().is_some_and(|it| it.is_object() || it.is_array());
+            items.truncate(if is_nested { 1 } else { 4 });
+            items.iter_mut().for_each(abridge);
+        }
+        Value::Object(fields) => fields.values_mut().for_each(abridge),
+        _ => {}
     }
 }

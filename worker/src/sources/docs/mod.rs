@@ -222,6 +222,8 @@ impl Source for Docs {
     fn read(&self, name: &str, max_chars: usize) -> Option<String> {
         let name = name.trim();
         let heading = self.by_heading(name).or_else(|| self.by_heading(name.rsplit_once(": ")?.0));
+        // `/status` is a path, and not the heading "Status".
+        let heading = heading.filter(|_| !name.starts_with('/'));
         let at = heading.or_else(|| self.by_endpoint(name))?;
         let path = name.rsplit(' ').next().filter(|path| path.len() > 1 && path.starts_with('/'));
         let is_asked =

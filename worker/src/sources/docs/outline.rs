@@ -71,7 +71,9 @@ pub fn sections(markdown: &str, base: &Base) -> Vec<Section> {
             let code = lines.by_ref().take_while(|line| !line.starts_with(fence));
             let code = code.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
             outline.close();
-            outline.push(Kind::Code, JSON_GAP.replace_all(&code, "$1$2$3$4$5").into_owned());
+            // Twice, because one gap's closing bracket can be the next one's opening.
+            let tighten = |code: &str| JSON_GAP.replace_all(code, "$1$2$3$4$5").into_owned();
+            outline.push(Kind::Code, tighten(&tighten(&code)));
         } else if let Some(heading) = HEADING.captures(line) {
             outline.heading(heading[1].len(), heading[2].trim_matches(['#', ' ']));
         } else if line.is_empty() || RULE.is_match(line) {

@@ -18,6 +18,7 @@ use schema::{Detail, Field, INTROSPECTION, Schema, Type};
 const MAX_SEARCH_RESULTS: usize = 10;
 /// Past this, a schema's types are mostly reached through one another and not through the field.
 const MAX_DEPTH: usize = 4;
+const MAX_LINE_BYTES: usize = 140;
 const MAX_UNSHOWN_NAMES: usize = 8;
 
 static SOURCES: Parsed<Arc<dyn Source>> = Parsed::new::<32>();
@@ -224,7 +225,7 @@ impl Source for Graphql {
             fields.find(|(_, field)| field.name.eq_ignore_ascii_case(name))
         };
         let field: Option<(&str, &Field)> = root(|a, b| a == b);
-        if let Some((owner, field)) = field.or_else(of_type).or_else(|| loosely()) {
+        if let Some((owner, field)) = field.or_else(of_type).or_else(loosely) {
             return Some(self.read_field(owner, field, max_chars));
         }
         let kind = self.type_named(name)?;
@@ -242,7 +243,10 @@ impl Source for Graphql {
     fn search(&self, query: &str, max_chars: usize) -> String {
         let found =
             self.index.search(query, MAX_SEARCH_RESULTS).into_iter().map(|at| self.root(at));
-        let lines = found.map(|(root, field)| format!("{root}.{}", field.sdl(Detail::Required)));
+        let lines = found.map(|(root, field)| {
+            let full = Some(field.sdl(Detail::Signatures)).filter(|it| it.len() <= MAX_LINE_BYTES);
+            format!("{root}.{}", full.unwrap_or_else(|| field.sdl(Detail::Required)))
+        });
         fit::lines(&lines.collect::<Vec<_>>(), max_chars)
     }
 

@@ -1,0 +1,70 @@
+use sandbox::SCRUB_MARKER;
+use shared::pasted::without_credentials;
+
+/// `§` stands for the secret.
+const PLACES: &[&str] = &[
+    "curl -H 'Authorization: Bearer §' https://a.test",
+    "curl -H \"authorization: token §\" \\\n  -H \"Accept: */*\"",
+    "curl --header=X-Api-Key:§ a.test",
+    "curl -H $'PRIVATE-TOKEN: §' -sH 'apikey: §'",
+    "GET /a HTTP/1.1\r\nAuthorization: Basic §\r\nHost: a.test",
+    r#"{"headers": {"X-Auth-Token": "§", "Authorization": "Bearer §"}}"#,
+    "curl 'https://a.test/b?page=2&access_token=§&q=c'",
+    "https://a.test/?key=§#top",
+    "curl a.test -d grant_type=password -d client_secret=§",
+    "export SHOP_API_KEY=\"§\"",
+    "git clone https://§@a.test/b",
+    "curl a.test \\\n  --user '§'",
+];
+
+#[test]
+fn any_token_is_replaced_wherever_it_stands() {
+    let mut random = fastrand::Rng::with_seed(11);
+    for _ in 0..50 {
+        let tail: String = (0..random.usize(20..60)).map(|_| random.alphanumeric()).collect();
+        let secret = format!("{}{tail}", random.choice(["", "sk_live_", "ey.J-"]).unwrap());
+        for place in PLACES {
+            let cleaned = without_credentials(&place.replace('§', &secret));
+            assert_eq!(cleaned, place.replace('§', SCRUB_MARKER), "{secret}");
+            assert_eq!(without_credentials(&cleaned), cleaned);
+        }
+    }
+}
+
+#[test]
+fn short_secrets_and_cookies_are_replaced_where_their_place_is_certain() {
+    let cases = [
+        ("curl -su § a.test", "admin:admin"),
+        ("curl a.test -u §", "sk_test_4eC39HqLyjWD:"),
+        ("curl -u \"§\" a.test", "ann:two words"),
+        ("curl -H 'X-Api-Key: §'", "sesame"),
+        ("curl -H 'Cookie: §' a.test", "theme=dark; sid=abc"),
+        ("curl -b '§' a.test", "sid=abc; b=c"),
+        ("Cookie: §\nAccept: */*", "sid=abc; b=c"),
+        ("postgres://§@db.test/a", "ann:p@ss"),
+        ("/a?api_key=§&b=1", "sesame"),
+    ];
+    for (place, secret) in cases {
+        assert_eq!(
+            without_credentials(&place.replace('§', secret)),
+            place.replace('§', SCRUB_MARKER)
+        );
+    }
+}
+
+#[test]
+fn placeholders_prose_and_sample_data_stay() {
+    let texts = [
+        "curl -H \"Authorization: Bearer $TOKEN\" -H 'X-Api-Key: <your key>' -u me:${PASS} a.test",
+        "curl -H 'Authorization: Bearer YOUR_API_KEY' 'a.test?token={{token}}&api_key=$KEY'",
+        "curl -H \"Authorization: Bearer $(cat token.txt)\" -u \"$USER:$PASSWORD\"",
+        "curl -H 'Idempotency-Key: 4f9a7c21-77aa' 'a.test?page_token=Cg8xMjM0NTY3&key=PROJ-12'",
+        "Authorization: handled by the connection. Bearer authentication is used. Cookie: chocolate.",
+        "Write to ann@a.test or see https://a.test/@ann?max_tokens=100&author=Ann2024Smith.",
+        r#"{"token": "a1b2c3d4e5", "key": "PROJ-1234", "next_page_token": "Cg8xMjM0NTY3"}"#,
+        "docker run -u 1000:1000 app",
+    ];
+    for text in texts {
+        assert_eq!(without_credentials(text), text);
+    }
+}

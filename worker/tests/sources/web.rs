@@ -1,0 +1,102 @@
+use serde_json::{Value, json};
+use worker::sources::{SearchSettings, Web, read_page};
+
+use crate::docs::REFERENCE;
+use crate::world::{World, assert_holds};
+
+const KEY: &str = "search-key-5d1e90b7";
+
+fn web(provider: &str, key: &str, url: &str) -> anyhow::Result<Option<Web>> {
+    Web::new(&SearchSettings {
+        search_provider: Some(provider.into()),
+        search_api_key: Some(key.into()),
+        search_url: Some(url.into()),
+    })
+}
+
+#[tokio::test]
+async fn each_provider_is_asked_in_its_own_way() {
+    let world = World::start().await;
+    let results =
+        |snippet: &str| json!([{ "title": "T", "url": "https://a.test", snippet: "a\nb" }]);
+    let (bearer, query) = (format!("Bearer {KEY}"), "a&b \"c\"");
+    let cases = [
+        (
+            "brave",
+            "GET /res/v1/web/search?q=a%26b+%22c%22&count=5&text_decorations=false",
+            ("x-subscription-token", KEY),
+            Value::Null,
+            json!({ "web": { "results": results("description") } }),
+        ),
+        (
+            "Tavily",
+            "POST /search",
+            ("authorization", &bearer),
+            json!({ "query": query, "max_results": 5 }),
+            json!({ "results": results("content") }),
+        ),
+        (
+            "firecrawl",
+            "POST /v2/search",
+            ("authorization", &bearer),
+            json!({ "query": query, "limit": 5 }),
+            json!({ "success": true, "data": { "web": results("description") } }),
+        ),
+        (
+            "searxng",
+            "GET /search?q=a%26b+%22c%22&format=json",
+            ("accept", "application/json"),
+            Value::Null,
+            json!({ "results": results("content") }),
+        ),
+    ];
+    for (provider, request, (header, value), body, answer) in cases {
+        world.other.json(request.split([' ', '?']).nth(1).unwrap(), &answer);
+        let web = web(provider, KEY, &world.other.url("/")).unwrap().unwrap();
+        assert_eq!(web.search(&world.app, query, 500).await.unwrap(), "T <https://a.test>\n a b");
+        let seen = world.other.take_seen().remove(0);
+        assert_eq!(format!("{} {}", seen.method, seen.uri), request);
+        assert_eq!(seen.headers[header], value);
+        assert_eq!(serde_json::from_slice::<Value>(&seen.body).unwrap_or_default(), body);
+    }
+}
+
+#[tokio::test]
+async fn an_error_never_holds_the_key() {
+    let world = World::start().await;
+    world.other.put("/search", 401, "text/plain", format!("{KEY} is not valid"));
+    let web = web("tavily", KEY, &world.other.url("/search")).unwrap().unwrap();
+    let app = world.app.clone();
+    let search = tokio::spawn(async move { web.search(&app, "parcels", 500).await });
+    let error = search.await.unwrap().unwrap_err();
+    assert_holds(&error, &["401", "TOOLSMITH_SEARCH_API_KEY"], &[KEY]);
+}
+
+#[test]
+fn bad_settings_name_the_one_to_fix() {
+    assert!(web(" ", "", "").unwrap().is_none());
+    let cases = [
+        (("bing", KEY, ""), "TOOLSMITH_SEARCH_PROVIDER"),
+        (("", KEY, ""), "TOOLSMITH_SEARCH_PROVIDER"),
+        (("brave", "", ""), "TOOLSMITH_SEARCH_API_KEY"),
+        (("brave", "a\nb", ""), "TOOLSMITH_SEARCH_API_KEY"),
+        (("searxng", "", ""), "TOOLSMITH_SEARCH_URL"),
+        (("tavily", KEY, "nowhere"), "TOOLSMITH_SEARCH_URL"),
+    ];
+    for ((provider, key, url), setting) in cases {
+        assert_holds(&web(provider, key, url).err().unwrap().to_string(), &[setting], &[KEY]);
+    }
+}
+
+#[tokio::test]
+async fn a_page_is_cut_to_its_subject() {
+    let world = World::start().await;
+    world.other.markdown("/guide", REFERENCE);
+    let read = async |url: &str| read_page(&world.app, url, "redirect address", 300).await;
+    assert_holds(&read(&world.other.url("/guide")).await.unwrap(), &["`address`"], &["depot"]);
+    assert_holds(&read(&world.other.url("/gone")).await.unwrap_err(), &["404"], &[]);
+
+    let unlisted = crate::world::Site::start().await;
+    assert_holds(&read(&unlisted.url("/")).await.unwrap_err(), &["TOOLSMITH_ALLOW_PRIVATE"], &[]);
+    assert!(unlisted.take_seen().is_empty());
+}
