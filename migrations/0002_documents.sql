@@ -4,7 +4,7 @@ CREATE TABLE documents (
     connection_id TEXT NOT NULL REFERENCES connections (id) ON DELETE CASCADE,
     -- The method and the URL.
     request TEXT NOT NULL,
-    -- A digest of the URLs and sealed credentials in force. Rows of another edition are not used.
+    -- A digest of the URLs in force. Rows of another edition are not used.
     edition TEXT NOT NULL,
     fresh_until BIGINT NOT NULL,
     -- JSON: what the body is, or why there is none.

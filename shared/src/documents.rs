@@ -71,7 +71,7 @@ impl<'a> Shelf<'a> {
         let mut shelf = Self {
             app,
             connection_id: &link.connection_id,
-            edition: ids::digest(json!([urls, ids::digest(&link.sealed_auth)]).to_string()),
+            edition: ids::digest(json!(urls).to_string()),
             target,
             entries: Entries::new(),
             turn: OnceCell::new(),

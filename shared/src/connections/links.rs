@@ -19,7 +19,7 @@ pub struct Link {
     pub connector: Connector,
     pub build_testing: BuildTesting,
     own_base_url: Option<String>,
-    pub(crate) sealed_auth: Vec<u8>,
+    sealed_auth: Vec<u8>,
 }
 
 macro_rules! select_links {

@@ -186,6 +186,8 @@ pub async fn change(
         )
         .run(&mut tx)
         .await?;
+        // What a server shows depends on the credentials.
+        sql!("DELETE FROM documents WHERE connection_id = $1", id).run(&mut tx).await?;
     }
     if let Some(build_testing) = change.build_testing {
         sql!("UPDATE connections SET build_testing = $2 WHERE id = $1", id, build_testing)

@@ -104,3 +104,20 @@ async fn a_spec_url_is_revalidated_for_the_whole_connector() {
     documents::expire(&world.app, &link).await.unwrap();
     assert!(has_authors().await);
 }
+
+#[tokio::test]
+async fn new_credentials_end_a_remembered_refusal() {
+    let world = World::start().await;
+    let (app, admin) = (&world.app, &world.admin);
+    world.api.put("/api.md", 401, "text/plain", "no");
+    let link = world.connect(json!({ "docs_url": world.api.url("/api.md") })).await;
+    assert_eq!(world.open(&link).await.problems.len(), 1);
+
+    world.api.markdown("/api.md", REFERENCE);
+    let listed = connections::list(app, admin, None, &Default::default()).await.unwrap();
+    let change = json!({ "auth": { "type": "bearer", "token": "a-better-token" } });
+    let id = &listed.data[0].id;
+    connections::change(app, admin, id, serde_json::from_value(change).unwrap()).await.unwrap();
+    let link = connections::link(app, admin, id).await.unwrap();
+    assert_eq!(world.open(&link).await.sources.len(), 1);
+}
