@@ -83,6 +83,7 @@ CREATE TABLE connectors (
     key TEXT NOT NULL,
     profile TEXT NOT NULL,
     spec TEXT NOT NULL,
+    notes TEXT NOT NULL DEFAULT '[]',
     created_at BIGINT NOT NULL,
     UNIQUE (workspace_id, key)
 );
@@ -112,6 +113,9 @@ CREATE TABLE actions (
     version BIGINT NOT NULL,
     -- An admin's override of the level that follows from the version.
     approval TEXT,
+    -- How many of the live version's runs have failed in a row, and how the last one did.
+    failure_streak BIGINT NOT NULL DEFAULT 0,
+    last_failure TEXT,
     created_at BIGINT NOT NULL,
     deleted_at BIGINT,
     UNIQUE (workspace_id, key)
@@ -123,6 +127,8 @@ CREATE TABLE action_versions (
     version BIGINT NOT NULL,
     connector TEXT NOT NULL,
     definition TEXT NOT NULL,
+    -- What it was asked to do and tested on, for the next rebuild.
+    basis TEXT NOT NULL,
     agent_id TEXT NOT NULL REFERENCES agents (id),
     build_id TEXT,
     verified TEXT,

@@ -18,7 +18,7 @@ mod target;
 mod template;
 
 pub use credentials::Credentials;
-pub use egress::{Allowed, Egress, Fetch};
+pub use egress::{Allowed, Egress, Fetch, install_tls};
 pub use implementation::{Implementation, Style, Template};
 pub use journal::{Journal, Verdict, Write, Writes};
 pub use limits::Limits;
@@ -26,5 +26,5 @@ pub use message::{Request, Response};
 pub use outcome::{Failure, FailureCode, Outcome, RequestRecord};
 pub use pattern::{Declared, Pattern};
 pub use runner::{Job, Sandbox};
-pub use scrub::SCRUB_MARKER;
+pub use scrub::{SCRUB_MARKER, scrubbed};
 pub use target::{Target, parse_base_url};

@@ -16,6 +16,8 @@ pub struct Limits {
     pub response_bytes: usize,
     pub output_bytes: usize,
     pub log_bytes: usize,
+    /// How much of each response the outcome keeps.
+    pub recorded_response_bytes: usize,
 }
 
 impl Default for Limits {
@@ -29,6 +31,7 @@ impl Default for Limits {
             response_bytes: 10 * MIB,
             output_bytes: 10 * MIB,
             log_bytes: 64 * 1024,
+            recorded_response_bytes: crate::outcome::PREVIEW_BYTES,
         }
     }
 }

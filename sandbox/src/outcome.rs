@@ -91,7 +91,7 @@ pub struct RequestRecord {
     pub replayed: bool,
     /// The first 2 KiB, as text.
     pub request_body: Option<String>,
-    /// The first 2 KiB, as text.
+    /// Its beginning, as text: 2 KiB in a run.
     pub response_body: Option<String>,
     /// Those that explain a response: content type, paging, totals, rate limits, location.
     pub response_headers: Vec<(String, String)>,
@@ -99,12 +99,17 @@ pub struct RequestRecord {
     pub duration_ms: u64,
 }
 
+pub(crate) const PREVIEW_BYTES: usize = 2048;
+
 /// The first 2 KiB as text. Scrub first: a cut could leave half a secret that nothing recognises.
 pub(crate) fn preview(bytes: &[u8]) -> String {
-    const PREVIEW_BYTES: usize = 2048;
-    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(PREVIEW_BYTES + 3)]);
+    beginning(bytes, PREVIEW_BYTES)
+}
+
+pub(crate) fn beginning(bytes: &[u8], max_bytes: usize) -> String {
+    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(max_bytes + 3)]);
     // PostgreSQL cannot store NUL in text.
     let mut text = text.replace('\0', "\u{fffd}");
-    text.truncate(text.floor_char_boundary(PREVIEW_BYTES));
+    text.truncate(text.floor_char_boundary(max_bytes));
     text
 }

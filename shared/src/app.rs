@@ -117,7 +117,7 @@ impl App {
     }
 
     /// Sweeps until the process stops. Any number of processes may do so at once.
-    pub async fn keep_sweeping(&self) {
+    pub async fn keep_sweeping(self) {
         while !self.stopping.is_cancelled() {
             if let Err(error) = self.sweep().await {
                 tracing::warn!("cannot sweep: {error:#}");

@@ -91,6 +91,15 @@ impl Settings {
             .context("this user has no data folder; set TOOLSMITH_DATA_DIR")
     }
 
+    pub fn sqlite_file(&self) -> anyhow::Result<PathBuf> {
+        Ok(self.data_dir()?.join("toolsmith.db"))
+    }
+
+    /// The same settings on a SQLite store in `folder`, apart from any fleet.
+    pub fn on_own_store(self, folder: PathBuf) -> Self {
+        Self { data_dir: Some(folder), database_url: None, redis_url: None, ..self }
+    }
+
     pub fn lease(&self) -> Duration {
         Duration::from_secs(self.lease_seconds)
     }

@@ -11,7 +11,7 @@ use apalis::prelude::*;
 use apalis_core::backend::Vacuum;
 use apalis_redis::{Config, RedisStorage};
 use futures::channel::mpsc;
-use futures::{SinkExt, Stream, StreamExt, stream};
+use futures::{FutureExt, SinkExt, Stream, StreamExt, stream};
 use redis::AsyncTypedCommands;
 use redis::aio::ConnectionManager;
 
@@ -52,6 +52,8 @@ macro_rules! work {
                 }
             })
             .run()
+            // Boxed, or the compiler cannot prove that the caller's future is `Send`.
+            .boxed()
             .await
     }};
 }

@@ -37,9 +37,9 @@ pub async fn announce(app: &App) -> Result<()> {
 }
 
 /// Keeps this process listed until it stops.
-pub async fn stay_listed(app: &App) -> Result<()> {
+pub async fn stay_listed(app: App) -> Result<()> {
     while app.stopping.run_until_cancelled(tokio::time::sleep(ANNOUNCE_EVERY)).await.is_some() {
-        if let Err(error) = announce(app).await {
+        if let Err(error) = announce(&app).await {
             tracing::warn!("cannot list this server: {error:#}");
         }
     }

@@ -62,11 +62,16 @@ impl Fetch {
     }
 }
 
+/// Without this, building any HTTP client in the process panics.
+pub fn install_tls() {
+    // This fails only where a provider is installed already.
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but needs no CMake")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
 impl Egress {
     pub fn new(allowed: Allowed) -> anyhow::Result<Self> {
-        // This fails only where a provider is installed already.
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but needs no CMake")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        install_tls();
         let allowed = Arc::new(allowed);
         let client = reqwest::Client::builder()
             .dns_resolver(address::GuardedResolver(Arc::clone(&allowed)))

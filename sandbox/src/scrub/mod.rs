@@ -22,6 +22,11 @@ const ESCAPE_LAYERS: usize = 2;
 
 pub(crate) struct Scrubber(Needles);
 
+/// `text` without the credentials of any of `targets`.
+pub fn scrubbed(targets: &[Target], text: String) -> String {
+    Scrubber::new(targets).text(text)
+}
+
 /// Whether the marker appears in any form in which a secret would be recognised.
 pub(crate) fn holds_marker(bytes: &[u8]) -> bool {
     static MARKER: LazyLock<Scrubber> = LazyLock::new(|| Scrubber(Needles::of_text(SCRUB_MARKER)));

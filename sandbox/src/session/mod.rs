@@ -152,7 +152,7 @@ impl Session {
         let mut trace = self.trace();
         match trace.open(record, self.limits.requests) {
             Ok(index) => {
-                trace.close(index, Err(&failure));
+                trace.close(index, Err(&failure), 0);
                 failure
             }
             Err(over_limit) => over_limit,
@@ -180,7 +180,7 @@ impl Session {
             self.deliver(target, hop, intent, index).await
         };
         let result = sending.await.map_err(|failure| self.scrubber.failure(failure));
-        self.trace().close(index, result.as_ref());
+        self.trace().close(index, result.as_ref(), self.limits.recorded_response_bytes);
         result
     }
 

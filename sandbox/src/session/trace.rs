@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use serde_json::Value;
 
-use crate::outcome::preview;
+use crate::outcome::{beginning, preview};
 use crate::scrub::Scrubber;
 use crate::{Failure, FailureCode, Outcome, RequestRecord, Response};
 
@@ -72,18 +72,19 @@ impl Trace {
             return Ok(index);
         }
         let failure = Failure::too_many_requests(max_requests);
-        self.close(index, Err(&failure));
+        self.close(index, Err(&failure), 0);
         Err(failure)
     }
 
-    pub fn close(&mut self, index: usize, result: Result<&Response, &Failure>) {
+    pub fn close(&mut self, index: usize, result: Result<&Response, &Failure>, kept_bytes: usize) {
         let Some((record, started)) = self.requests.get_mut(index) else { return };
         record.duration_ms = started.take().map_or(0, elapsed_ms);
         match result {
             Ok(response) => {
                 record.status = Some(response.status);
                 record.response_bytes = response.body.len() as u64;
-                record.response_body = (!response.body.is_empty()).then(|| preview(&response.body));
+                record.response_body =
+                    (!response.body.is_empty()).then(|| beginning(&response.body, kept_bytes));
                 record.response_headers = response
                     .headers
                     .iter()

@@ -1,7 +1,7 @@
 //! Changes by hand: saving, rolling back, deleting, restoring and granting.
 
 use super::versions::{self, Author};
-use super::{Action, Approval, NewAction, visible};
+use super::{Action, Approval, Basis, NewAction, basis, visible};
 use crate::agents::{self, Caller, Scope};
 use crate::db::{On, Tx, sql};
 use crate::{App, Error, Result, Timestamp, builds, idempotency, policy, text, workspaces};
@@ -13,7 +13,7 @@ pub async fn create(app: &App, caller: &Caller, new: NewAction) -> Result<Action
         let definition = new.definition.checked(app, &caller.workspace_id).await?;
         let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
         versions::require_free(&mut tx, &caller.workspace_id, &key).await?;
-        versions::publish(&mut tx, by_hand(caller), &key, &definition).await?;
+        versions::publish(&mut tx, by_hand(caller, &Basis::default()), &key, &definition).await?;
         idempotency::remember(app, &mut tx, caller, &key).await?;
         tx.commit().await?;
         Ok(key)
@@ -27,9 +27,12 @@ pub async fn replace(app: &App, caller: &Caller, key: &str, new: NewAction) -> R
     text::same_key(key, new.key.as_deref())?;
     let definition = new.definition.checked(app, &caller.workspace_id).await?;
     let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
-    changeable(&mut tx, caller, key).await?.undeleted()?;
+    let action = changeable(&mut tx, caller, key).await?.undeleted()?;
     require_idle(&mut tx, &caller.workspace_id, key).await?;
-    versions::publish(&mut tx, by_hand(caller), key, &definition).await?;
+    // The old brief no longer describes the tool, but its test inputs still serve.
+    let cases = basis::of(&mut tx, &action.id, action.current.version).await?.cases;
+    let basis = Basis { cases, ..Basis::default() };
+    versions::publish(&mut tx, by_hand(caller, &basis), key, &definition).await?;
     finish(tx, caller, key).await
 }
 
@@ -46,8 +49,12 @@ pub async fn roll_back(app: &App, caller: &Caller, key: &str, to: Option<i64>) -
         let message = format!("`{key}` has no version {number}; its newest is {newest}.");
         Error::invalid("unknown_version", "version", message)
     })?;
-    let author =
-        Author { build_id: old.build.as_deref(), verified: old.verified, ..by_hand(caller) };
+    let basis = basis::of(&mut tx, &action.id, number).await?;
+    let author = Author {
+        build_id: old.build.as_deref(),
+        verified: old.verified,
+        ..by_hand(caller, &basis)
+    };
     versions::publish(&mut tx, author, key, &old.definition).await?;
     finish(tx, caller, key).await
 }
@@ -155,7 +162,7 @@ pub(crate) async fn changeable(
     key: &str,
 ) -> Result<Action> {
     let action = visible(on, caller, key).await?;
-    if !(action.may_change || caller.is_admin()) {
+    if !action.may_change {
         let message = format!("`{key}` was not made by this agent. An admin can grant it.");
         return Err(Error::forbidden("not_your_tool", message));
     }
@@ -171,9 +178,9 @@ pub(crate) async fn require_idle(tx: &mut Tx, workspace_id: &str, key: &str) -> 
     })
 }
 
-fn by_hand(caller: &Caller) -> Author<'_> {
+fn by_hand<'a>(caller: &'a Caller, basis: &'a Basis) -> Author<'a> {
     let Caller { workspace_id, agent_id, .. } = caller;
-    Author { workspace_id, agent_id, build_id: None, verified: None }
+    Author { workspace_id, agent_id, build_id: None, verified: None, basis }
 }
 
 async fn finish(mut tx: Tx, caller: &Caller, key: &str) -> Result<Action> {

@@ -1,22 +1,28 @@
 //! Tools, and who may see them.
 
+mod basis;
 mod changes;
 mod definition;
+mod drift;
 pub mod schema;
 mod versions;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub(crate) use basis::current;
+pub use basis::{Basis, TestCase};
 pub use changes::{attach, create, delete, detach, replace, restore, roll_back, set_approval};
 pub(crate) use changes::{changeable, require_idle};
 pub use definition::{Definition, MAX_DESCRIPTION_BYTES, Operation};
+pub use drift::Drift;
+pub(crate) use drift::count_run;
 pub(crate) use schema::Validators;
 pub(crate) use versions::{Author, free_key, publish, require_free};
 pub use versions::{Verified, Version, versions};
 
 use crate::agents::{Caller, Scope};
-use crate::db::{Json, On, sql, stored_as_text};
+use crate::db::{On, sql, stored_as_text};
 use crate::{App, Error, Page, Paging, Result, Timestamp};
 
 /// Whether an agent's call waits for an admin.
@@ -51,6 +57,8 @@ pub struct Action {
     #[serde(flatten)]
     pub current: Version,
     pub approval: Approval,
+    /// Set while its runs keep failing, for those who may change it.
+    pub drift: Option<Drift>,
     pub deleted_at: Option<Timestamp>,
     #[serde(skip)]
     may_change: bool,
@@ -73,27 +81,32 @@ struct Row {
     #[sqlx(flatten)]
     current: Version,
     approval: Option<Approval>,
+    failure_streak: i64,
+    last_failure: Option<String>,
     deleted_at: Option<Timestamp>,
     may_change: bool,
 }
 
 impl From<Row> for Action {
-    fn from(Row { id, key, current, approval, deleted_at, may_change }: Row) -> Self {
+    fn from(row: Row) -> Self {
+        let Row { id, key, current, approval, deleted_at, may_change, .. } = row;
+        // The failure may quote another agent's input.
+        let drift = Drift::of(row.failure_streak, row.last_failure).filter(|_| may_change);
         let read_only = current.definition.is_read_only();
         let approval =
             approval.unwrap_or(if read_only { Approval::Auto } else { Approval::Required });
-        Self { id, key, current, approval, deleted_at, may_change }
+        Self { id, key, current, approval, drift, deleted_at, may_change }
     }
 }
 
-/// Only what the caller sees: `$1` is the workspace, `$2` the agent, and `$3` whether it sees all.
+/// Only what the caller sees. The statement's own arguments start at `$5`.
 macro_rules! select_visible {
     ($caller:expr, $rest:literal $(, $arg:expr)* $(,)?) => {
         sql!(
             concat!(
                 "SELECT a.id, a.key, a.approval, a.deleted_at, v.version, v.definition, v.verified,
                         v.build_id AS build, g.key AS saved_by, v.created_at AS saved_at,
-                        COALESCE(t.may_change, FALSE) AS may_change
+                        a.failure_streak, a.last_failure, ($4 OR COALESCE(t.may_change, FALSE)) AS may_change
                  FROM actions a
                  JOIN action_versions v ON v.action_id = a.id AND v.version = a.version
                  JOIN agents g ON g.id = v.agent_id
@@ -104,6 +117,7 @@ macro_rules! select_visible {
             &$caller.workspace_id,
             &$caller.agent_id,
             $caller.sees_all(),
+            $caller.is_admin(),
             $($arg),*
         )
     };
@@ -127,7 +141,7 @@ pub async fn list(
     if deleted { caller.require(Scope::Build) } else { require_sight(caller) }?;
     let rows = select_visible!(
         caller,
-        "AND (a.deleted_at IS NOT NULL) = $4 AND a.key > $5 ORDER BY a.key LIMIT $6",
+        "AND (a.deleted_at IS NOT NULL) = $5 AND a.key > $6 ORDER BY a.key LIMIT $7",
         deleted,
         paging.after(),
         paging.rows(),
@@ -138,7 +152,7 @@ pub async fn list(
 
 /// A tool that the caller cannot see does not exist for it. It may be a deleted one.
 async fn visible(on: impl Into<On<'_>>, caller: &Caller, key: &str) -> Result<Action> {
-    let row: Option<Row> = select_visible!(caller, "AND a.key = $4", key).optional(on).await?;
+    let row: Option<Row> = select_visible!(caller, "AND a.key = $5", key).optional(on).await?;
     row.map(Action::from).ok_or_else(|| Error::not_found("tool", key))
 }
 
@@ -149,18 +163,4 @@ impl Action {
             Some(_) => Err(Error::not_found("tool", &self.key)),
         }
     }
-}
-
-/// The version that a tool serves now, whoever asks.
-pub(crate) async fn current(app: &App, workspace_id: &str, key: &str) -> Result<Definition> {
-    let (Json(definition),) = sql!(
-        "SELECT v.definition FROM actions a
-         JOIN action_versions v ON v.action_id = a.id AND v.version = a.version
-         WHERE a.workspace_id = $1 AND a.key = $2",
-        workspace_id,
-        key,
-    )
-    .one(&app.db)
-    .await?;
-    Ok(definition)
 }

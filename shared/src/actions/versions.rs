@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Definition;
+use super::{Basis, Definition};
 use crate::agents::Caller;
 use crate::db::{Json, Tx, sql, stored_as_text};
 use crate::{App, Error, Page, Paging, Result, Timestamp, ids, text};
@@ -64,6 +64,7 @@ pub(crate) struct Author<'a> {
     pub agent_id: &'a str,
     pub build_id: Option<&'a str>,
     pub verified: Option<Verified>,
+    pub basis: &'a Basis,
 }
 
 /// Makes `definition` the live version of `key`, a tool that may be new. Needs the workspace's lock.
@@ -76,7 +77,7 @@ pub(crate) async fn publish(
     let now = Timestamp::now();
     let (action_id, version): (String, i64) = sql!(
         "INSERT INTO actions (id, workspace_id, key, version, created_at) VALUES ($1, $2, $3, 1, $4)
-         ON CONFLICT (workspace_id, key) DO UPDATE SET version = actions.version + 1
+         ON CONFLICT (workspace_id, key) DO UPDATE SET version = actions.version + 1, failure_streak = 0
          RETURNING id, version",
         &ids::new("act"),
         author.workspace_id,
@@ -87,8 +88,8 @@ pub(crate) async fn publish(
     .await?;
     sql!(
         "INSERT INTO action_versions
-           (action_id, version, connector, definition, agent_id, build_id, verified, created_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+           (action_id, version, connector, definition, agent_id, build_id, verified, created_at, basis)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
         &action_id,
         version,
         &definition.connector,
@@ -97,6 +98,7 @@ pub(crate) async fn publish(
         author.build_id,
         author.verified,
         now,
+        Json(author.basis),
     )
     .run(&mut *tx)
     .await?;

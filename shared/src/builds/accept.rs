@@ -39,7 +39,7 @@ pub async fn create(app: &App, caller: &Caller, new: NewBuild) -> Result<Build> 
             let (link, operation) = find_operation(app, links, name).await?;
             (links, brief.operation) = (vec![link], Some(operation));
         }
-        accept(app, caller, &brief, &links, hold).await
+        accept(app, caller, brief, &links, hold).await
     });
     super::get(app, caller, &id.await?, Duration::ZERO).await
 }
@@ -62,7 +62,7 @@ pub async fn rebuild(app: &App, caller: &Caller, key: &str, asked: Rebuild) -> R
         for connector in definition.connectors() {
             links.extend(pin(app, caller, Some(connector), asked.environment.as_deref()).await?);
         }
-        accept(app, caller, &brief, &links, asked.hold).await
+        accept(app, caller, brief, &links, asked.hold).await
     });
     super::get(app, caller, &id.await?, Duration::ZERO).await
 }
@@ -102,12 +102,20 @@ async fn find_operation(app: &App, links: Vec<Link>, name: &str) -> Result<(Link
 async fn accept(
     app: &App,
     caller: &Caller,
-    brief: &Brief,
+    brief: Brief,
     links: &[Link],
     hold: Option<Money>,
 ) -> Result<String> {
     let Caller { workspace_id, agent_id, .. } = caller;
     let hold = checked_hold(app, hold)?;
+    let targets = links.iter().map(|link| link.open(app)).collect::<Result<Vec<_>>>()?;
+    let brief = &brief.without_credentials(&targets);
+    let example = json!(brief.example_input).to_string();
+    if sandbox::scrubbed(&targets, example.clone()) != example {
+        let message = "`example_input` holds the connection's credentials. Leave them out: \
+                       Toolsmith adds them to every request.";
+        return Err(Error::invalid("invalid_request", "example_input", message));
+    }
     let connection_ids: Vec<_> = links.iter().map(|link| &link.connection_id).collect();
     let brief_hash = ids::json_digest(json!([brief, connection_ids]));
 

@@ -1,11 +1,12 @@
 //! What a build is asked to do.
 
+use sandbox::Target;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::actions::MAX_DESCRIPTION_BYTES;
-use crate::{Error, Money, Result, json, text};
+use crate::{Error, Money, Result, json, pasted, text};
 
 const MAX_CONTEXT_BYTES: usize = 64 * 1024;
 const MAX_EXAMPLE_BYTES: usize = 64 * 1024;
@@ -31,7 +32,7 @@ pub struct NewBuild {
     pub hold: Option<Money>,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rebuild {
     /// What should change, in plain language.
@@ -68,6 +69,15 @@ impl Brief {
             example_input: new.example_input.map(example).transpose()?,
             operation: text::optional("operation", new.operation.as_deref(), 2000)?,
         })
+    }
+
+    /// People paste working commands, tokens and all. Those must reach neither a model nor the store.
+    pub(super) fn without_credentials(mut self, known: &[Target]) -> Self {
+        let texts = [Some(&mut self.description), self.feedback.as_mut(), self.context.as_mut()];
+        for text in texts.into_iter().flatten() {
+            *text = sandbox::scrubbed(known, pasted::without_credentials(text));
+        }
+        self
     }
 }
 

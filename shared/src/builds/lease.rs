@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Brief, Step, StepKind, stream};
-use crate::actions::{self, Definition, NewAction};
+use crate::actions::{self, Basis, Definition, NewAction};
 use crate::connections::{self, Link};
 use crate::db::{Json, Tx, sql};
 use crate::events::Notice;
@@ -34,6 +34,17 @@ pub struct Assignment {
     /// This claim included.
     pub claims_without_progress: i64,
     pub cancel_requested: bool,
+}
+
+pub struct Finished<'a> {
+    pub step: &'a Step,
+    /// What the provider billed beyond the hold.
+    pub excess: Money,
+    /// For the event: the draft, or the test's requests.
+    pub detail: Value,
+    pub attempts_used: i64,
+    /// The best draft so far.
+    pub draft: Option<&'a NewAction>,
 }
 
 impl Lease {
@@ -78,7 +89,7 @@ impl Lease {
     }
 
     /// The tool that a rebuild starts from. It cannot change while the build has its key.
-    pub async fn current_tool(&self, key: &str) -> Result<Definition> {
+    pub async fn current_tool(&self, key: &str) -> Result<(Definition, Basis)> {
         actions::current(&self.app, &self.workspace_id, key).await
     }
 
@@ -114,16 +125,14 @@ impl Lease {
         Ok(true)
     }
 
-    /// Commits a step's result, cost and event together, so a resumed build neither redoes nor repays
-    /// it. `excess` is what the provider billed beyond the hold.
+    /// Commits a step's result, cost and event together, so that a resumed build neither redoes nor
+    /// repays it.
     pub async fn finish_step(
         &self,
-        step: &Step,
-        excess: Money,
-        detail: Value,
-        draft: Option<&NewAction>,
+        finished: Finished<'_>,
         checkpoint: &impl Serialize,
     ) -> Result<()> {
+        let Finished { step, excess, detail, attempts_used, draft } = finished;
         let mut tx = self.app.db.begin().await?;
         self.check(&mut tx).await?;
         let (number, total): (i64, Money) = sql!(
@@ -132,7 +141,7 @@ impl Lease {
              WHERE id = $1 RETURNING steps_done, cost",
             &self.build_id,
             step.cost,
-            step.attempt,
+            attempts_used,
             draft.map(Json),
             Json(checkpoint),
         )

@@ -19,8 +19,8 @@ pub use brief::{Brief, NewBuild, Rebuild};
 pub use cancel::cancel;
 pub(crate) use cancel::{deliver_cancel, request_cancel};
 pub use journal::TestWrite;
-pub use lease::{Assignment, Lease};
-pub use settle::Ending;
+pub use lease::{Assignment, Finished, Lease};
+pub use settle::{Ending, Success};
 pub use stream::{Event, SETTLED, stream};
 
 use crate::actions::{NewAction, Verified};

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Brief, Lease, SETTLED, Status, journal, stream};
-use crate::actions::{self, Author, NewAction, Verified};
+use crate::actions::{self, Author, Basis, NewAction, Verified};
+use crate::connectors::{self, Note};
 use crate::db::{Json, Tx, sql};
 use crate::ledger::{self, Account, EntryKind};
 use crate::{Money, Problem, Result, Timestamp, workspaces};
@@ -13,9 +14,16 @@ use crate::{Money, Problem, Result, Timestamp, workspaces};
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     /// The last step's draft becomes the tool.
-    Succeeded(Verified),
+    Succeeded(Success),
     Failed(Problem),
     Cancelled,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Success {
+    pub verified: Verified,
+    pub basis: Basis,
+    pub notes: Vec<Note>,
 }
 
 #[derive(sqlx::FromRow)]
@@ -49,8 +57,9 @@ impl Lease {
         )
         .one(&mut tx)
         .await?;
-        if let Ending::Succeeded(verified) = ending {
-            self.publish(&mut tx, &open, verified).await?;
+        if let Ending::Succeeded(success) = &ending {
+            self.publish(&mut tx, &open, success).await?;
+            connectors::learn(&mut tx, workspace_id, &success.notes).await?;
         }
 
         let account = Account { workspace_id, agent_id: &open.agent_id, subject: build_id };
@@ -65,7 +74,7 @@ impl Lease {
         Ok(())
     }
 
-    async fn publish(&self, tx: &mut Tx, open: &Open, verified: Verified) -> Result<()> {
+    async fn publish(&self, tx: &mut Tx, open: &Open, success: &Success) -> Result<()> {
         let Self { build_id, workspace_id, .. } = self;
         let draft = open.draft.as_ref().ok_or_else(|| anyhow::anyhow!("no draft to publish"))?;
         let key = match &open.brief.key {
@@ -76,7 +85,8 @@ impl Lease {
             workspace_id,
             agent_id: &open.agent_id,
             build_id: Some(build_id),
-            verified: Some(verified),
+            verified: Some(success.verified),
+            basis: &success.basis,
         };
         let version = actions::publish(tx, author, &key, &draft.definition).await?;
         sql!(
@@ -84,7 +94,7 @@ impl Lease {
             build_id,
             &key,
             version,
-            verified,
+            success.verified,
         )
         .run(tx)
         .await?;

@@ -26,7 +26,7 @@ macro_rules! select_links {
     ($rest:literal) => {
         concat!(
             "SELECT n.id AS connection_id, n.build_testing, n.base_url AS own_base_url,
-                    n.sealed_auth, c.id, c.key, c.profile, c.spec, c.created_at
+                    n.sealed_auth, c.id, c.key, c.profile, c.spec, c.notes, c.created_at
              FROM connections n JOIN connectors c ON c.id = n.connector_id
              WHERE c.workspace_id = $1 ",
             $rest
@@ -35,6 +35,14 @@ macro_rules! select_links {
 }
 
 impl Link {
+    pub fn base_url(&self) -> &str {
+        self.own_base_url.as_deref().unwrap_or(self.connector.profile.base_url.as_str())
+    }
+
+    pub fn key(&self) -> &str {
+        &self.connector.key
+    }
+
     pub(crate) fn open(&self, app: &App) -> Result<Target> {
         let plain = app.vault.unseal(&self.connection_id, &self.sealed_auth)?;
         // Without the parser's message, which could quote the secret.

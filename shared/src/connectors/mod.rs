@@ -1,11 +1,14 @@
 //! APIs: where each is, and what describes it.
 
+mod notes;
 mod profile;
 mod specs;
 
 use serde::Serialize;
 use utoipa::ToSchema;
 
+pub(crate) use notes::learn;
+pub use notes::{Note, set_notes};
 pub(crate) use profile::base_url;
 pub use profile::{NewConnector, Profile};
 pub(crate) use specs::{Reading, SpecCache};
@@ -27,6 +30,9 @@ pub struct Connector {
     #[serde(flatten)]
     #[schema(value_type = SpecSummary)]
     pub spec: Json<SpecSummary>,
+    /// What live tests have shown about this API. Later builds read them.
+    #[schema(value_type = Vec<String>)]
+    pub notes: Json<Vec<String>>,
     pub created_at: Timestamp,
 }
 
@@ -40,7 +46,7 @@ pub struct OperationSummary {
 macro_rules! select_connectors {
     ($rest:literal) => {
         concat!(
-            "SELECT id, key, profile, spec, created_at FROM connectors WHERE workspace_id = $1 ",
+            "SELECT id, key, profile, spec, notes, created_at FROM connectors WHERE workspace_id = $1 ",
             $rest
         )
     };

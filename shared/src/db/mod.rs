@@ -42,11 +42,11 @@ impl Db {
             return opened.context("cannot open the database in TOOLSMITH_DATABASE_URL");
         }
         let folder = settings.data_dir()?;
-        let opened = Self::sqlite(&folder).await;
+        let opened = Self::sqlite(&folder, &settings.sqlite_file()?).await;
         opened.with_context(|| format!("cannot open the store in {}", folder.display()))
     }
 
-    async fn sqlite(folder: &Path) -> anyhow::Result<Self> {
+    async fn sqlite(folder: &Path, file: &Path) -> anyhow::Result<Self> {
         let mut builder = std::fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -55,9 +55,8 @@ impl Db {
         let migration_lock = std::fs::File::create(folder.join("migration.lock"))?;
         migration_lock.lock()?;
 
-        let options = SqliteConnectOptions::new()
-            .filename(folder.join("toolsmith.db"))
-            .busy_timeout(Duration::from_secs(30));
+        let options =
+            SqliteConnectOptions::new().filename(file).busy_timeout(Duration::from_secs(30));
         let writing = options
             .clone()
             .create_if_missing(true)

@@ -111,24 +111,28 @@ pub(super) async fn execute(app: &App, id: &str, call: Call) -> Result<()> {
 async fn record(app: &App, id: &str, outcome: Outcome) -> Result<()> {
     let (status, output, error) = match outcome.result {
         Ok(output) => (Status::Succeeded, output, None),
-        Err(failure) => (Status::Failed, Value::Null, Some(Json(failure))),
+        Err(failure) => (Status::Failed, Value::Null, Some(failure)),
     };
     metrics::counter!("toolsmith_runs_total", "status" => status.to_string()).increment(1);
-    sql!(
+    let mut tx = app.db.begin().await?;
+    let recorded: Option<(String, i64)> = sql!(
         "UPDATE runs SET status = $2, output = $3, error = $4, requests = $5, logs = $6,
                          duration_ms = $7, deadline = NULL
-         WHERE id = $1 AND status = 'running'",
+         WHERE id = $1 AND status = 'running' RETURNING action_id, version",
         id,
         status,
         Json(output),
-        error,
+        error.as_ref().map(Json),
         Json(outcome.requests),
         Json(outcome.logs),
         outcome.duration_ms as i64,
     )
-    .run(app.db.writer())
+    .optional(&mut tx)
     .await?;
-    Ok(())
+    if let Some((action_id, version)) = recorded {
+        actions::count_run(&mut tx, &action_id, version, error.as_ref()).await?;
+    }
+    tx.commit().await
 }
 
 async fn refund_interrupted(app: &App, id: &str) -> Result<()> {

@@ -9,6 +9,9 @@ use crate::actions::{Definition, schema};
 use crate::connections::{BuildTesting, Link};
 use crate::{App, Error, Result, json};
 
+/// Whole pages, so that the builder can see their shape and what they say of further pages.
+const RESPONSE_BYTES_IN_TESTS: usize = 1024 * 1024;
+
 /// An input that has been validated, with the connections that it will use.
 pub(crate) struct Call {
     job: Job,
@@ -70,6 +73,7 @@ impl Call {
                 };
         }
         self.job.seed = Some(seed);
+        self.job.limits.recorded_response_bytes = RESPONSE_BYTES_IN_TESTS;
         Ok(self)
     }
 
