@@ -15,6 +15,7 @@ use shared::App;
 use shared::connections::Link;
 use shared::documents::Shelf;
 
+pub(crate) use openapi::operations_named;
 pub use web::{SearchSettings, Web, read_page};
 
 use routes::Base;

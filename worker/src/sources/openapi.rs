@@ -97,6 +97,12 @@ fn source(spec: Arc<Spec>, base: Base) -> Arc<dyn Source> {
     Arc::new(OpenApi { spec, routes, note: note.unwrap_or_default() })
 }
 
+/// The operation of that name or, where there is none, every method on its path.
+pub fn operations_named<'a>(spec: &'a Spec, name: &str) -> Vec<&'a Operation> {
+    let path = name.split_once(' ').map_or(name, |(_, path)| path);
+    spec.find(name).map_or_else(|| spec.at_path(path), |operation| vec![operation])
+}
+
 struct OpenApi {
     spec: Arc<Spec>,
     routes: Routes,
@@ -107,14 +113,11 @@ struct OpenApi {
 impl OpenApi {
     fn operations(&self, name: &str) -> Vec<&Operation> {
         let name = name.trim().trim_matches(['`', '"', '\'']);
-        if let Some(operation) = self.spec.find(name) {
-            return vec![operation];
+        let named = operations_named(&self.spec, name);
+        if !named.is_empty() {
+            return named;
         }
         let (method, path) = name.split_once(' ').unwrap_or(("", name));
-        let on_path = self.spec.at_path(path);
-        if !on_path.is_empty() {
-            return on_path;
-        }
         let all = self.spec.operations();
         let has_id =
             |it: &&Operation| it.id.as_ref().is_some_and(|id| id.eq_ignore_ascii_case(name));

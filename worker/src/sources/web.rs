@@ -2,6 +2,7 @@
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::ValueEnum;
+use futures::future::join_all;
 use sandbox::{Credentials, Fetch, Target};
 use serde_json::{Value, json};
 use shared::App;
@@ -14,6 +15,7 @@ use super::routes::Base;
 use super::{docs, fit, openapi};
 
 const RESULTS: usize = 5;
+const PAGES_READ: usize = 2;
 const MAX_SNIPPET_CHARS: usize = 300;
 const MAX_ANSWER_BYTES: usize = 2 << 20;
 /// Brave's limits, which are the tightest.
@@ -21,6 +23,7 @@ const MAX_QUERY_CHARS: usize = 400;
 const MAX_QUERY_WORDS: usize = 50;
 
 #[derive(Clone, Default, clap::Args)]
+#[command(next_help_heading = "Web search")]
 pub struct SearchSettings {
     /// Lets research search the web: brave, tavily, firecrawl or searxng
     #[arg(long, env = "TOOLSMITH_SEARCH_PROVIDER", global = true, value_name = "NAME")]
@@ -140,8 +143,29 @@ impl Web {
         Ok(Some(Self { provider, target }))
     }
 
-    /// Titles, URLs and snippets. Empty if nothing is found.
-    pub async fn search(&self, app: &App, query: &str, max_chars: usize) -> Result<String, String> {
+    /// What the best pages say about `query`, then all the results' titles, URLs and snippets. Only
+    /// addresses that the provider gave are fetched. Empty if nothing is found.
+    pub async fn research(
+        &self,
+        app: &App,
+        query: &str,
+        max_chars: usize,
+    ) -> Result<String, String> {
+        let results = self.search(app, query).await?;
+        let each = max_chars / (PAGES_READ + 1);
+        let pages =
+            results.iter().take(PAGES_READ).map(|(url, _)| read_page(app, url, query, each));
+        let mut parts: Vec<_> = join_all(pages).await.into_iter().flatten().collect();
+        let room = max_chars.saturating_sub(parts.iter().map(|part| fit::length(part) + 1).sum());
+        parts.push(fit::lines(
+            &results.into_iter().map(|(_, entry)| entry).collect::<Vec<_>>(),
+            room,
+        ));
+        Ok(parts.join("\n"))
+    }
+
+    /// Each result's address, and its lines.
+    pub async fn search(&self, app: &App, query: &str) -> Result<Vec<(String, String)>, String> {
         let words: Vec<_> = query.split_whitespace().take(MAX_QUERY_WORDS).collect();
         let query: String = words.join(" ").chars().take(MAX_QUERY_CHARS).collect();
         if query.is_empty() {
@@ -169,9 +193,10 @@ impl Web {
         let entries = results.take(RESULTS).filter_map(|result| {
             let text = |field: &str| fit::one_line(result[field].as_str().unwrap_or_default());
             let (url, snippet) = (result["url"].as_str()?, text(snippet));
-            Some(format!("{} <{url}>\n {}", text("title"), fit::cut(&snippet, MAX_SNIPPET_CHARS)))
+            let snippet = fit::cut(&snippet, MAX_SNIPPET_CHARS);
+            Some((url.to_owned(), format!("{} <{url}>\n {snippet}", text("title"))))
         });
-        Ok(fit::lines(&entries.collect::<Vec<_>>(), max_chars))
+        Ok(entries.collect())
     }
 }
 

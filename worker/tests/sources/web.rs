@@ -53,7 +53,8 @@ async fn each_provider_is_asked_in_its_own_way() {
     for (provider, request, (header, value), body, answer) in cases {
         world.other.json(request.split([' ', '?']).nth(1).unwrap(), &answer);
         let web = web(provider, KEY, &world.other.url("/")).unwrap().unwrap();
-        assert_eq!(web.search(&world.app, query, 500).await.unwrap(), "T <https://a.test>\n a b");
+        let result = ("https://a.test".to_owned(), "T <https://a.test>\n a b".to_owned());
+        assert_eq!(web.search(&world.app, query).await.unwrap(), [result]);
         let seen = world.other.take_seen().remove(0);
         assert_eq!(format!("{} {}", seen.method, seen.uri), request);
         assert_eq!(seen.headers[header], value);
@@ -67,7 +68,7 @@ async fn an_error_never_holds_the_key() {
     world.other.put("/search", 401, "text/plain", format!("{KEY} is not valid"));
     let web = web("tavily", KEY, &world.other.url("/search")).unwrap().unwrap();
     let app = world.app.clone();
-    let search = tokio::spawn(async move { web.search(&app, "parcels", 500).await });
+    let search = tokio::spawn(async move { web.search(&app, "parcels").await });
     let error = search.await.unwrap().unwrap_err();
     assert_holds(&error, &["401", "TOOLSMITH_SEARCH_API_KEY"], &[KEY]);
 }

@@ -1,0 +1,71 @@
+//! A first attempt made from the operation that the brief names, with no model.
+
+use sandbox::Implementation;
+use serde_json::json;
+use shared::actions::{Definition, NewAction, TestCase, schema};
+use shared::{Error, Result};
+
+use crate::draft::Written;
+use crate::job::{Job, Report, stop};
+use crate::progress::{Next, sentence};
+
+pub async fn run(job: &mut Job<'_>) -> Result<Report> {
+    let name = job.brief.operation.clone().unwrap_or_default();
+    let input = job.brief.example_input.clone().unwrap_or_else(|| json!({}));
+    let compiled = async {
+        let tool = compile(job, &name).await?;
+        schema::check_input(job.app, &tool.definition.input_schema, &input)?;
+        Ok::<_, Error>(tool)
+    };
+    match compiled.await {
+        Ok(tool) => {
+            let detail = json!({"draft": tool});
+            let progress = &mut job.progress;
+            progress.written = Some(Written::of(&tool.definition, tool.key.as_deref()));
+            progress.tool = Some(tool);
+            progress.cases = vec![TestCase { input, fails: false }];
+            progress.attempts_used = progress.attempt;
+            progress.next = Next::Test;
+            Ok(Report::passed(format!("Compiled {name} from the spec")).with(detail))
+        }
+        Err(error) => {
+            let why = sentence(&error.into_problem()?.message);
+            let why =
+                format!("{name} does not compile to a tool that takes `example_input`. {why}");
+            if job.worker.models.is_none() {
+                return Err(model_required(&why));
+            }
+            job.progress.next = Next::Research;
+            Ok(Report::failed(why))
+        }
+    }
+}
+
+async fn compile(job: &Job<'_>, name: &str) -> Result<NewAction> {
+    let gone = || stop("unknown_operation", "Its connection or its spec has changed.");
+    let link = job.lease.links().await?.pop().ok_or_else(gone)?;
+    let spec = link.revalidated_connector(job.app).await?.spec(job.app).await?.ok_or_else(gone)?;
+    let operation = spec.find(name).ok_or_else(gone)?;
+    let compiled = spec.compile(operation).map_err(|why| stop("invalid_operation", why))?;
+    let definition = Definition {
+        connector: link.key().to_owned(),
+        title: Some(compiled.title),
+        description: job.brief.description.clone(),
+        trigger_examples: Vec::new(),
+        input_schema: compiled.input_schema,
+        output_schema: compiled.output_schema,
+        implementation: Implementation::Template(Box::new(compiled.template)),
+        operations: None,
+        read_only: None,
+    };
+    let definition = definition.checked(job.app, job.lease.workspace_id()).await?;
+    Ok(NewAction { key: job.brief.key.clone().or(Some(compiled.key)), definition })
+}
+
+pub fn model_required(more: &str) -> Error {
+    let message = format!(
+        "No model is configured, so only a brief that names its `operation`, with an `example_input` \
+         that fits it, can be built. The operator sets one with OPENAI_API_KEY or OPENAI_BASE_URL. {more}"
+    );
+    stop("model_required", message.trim_end())
+}

@@ -1,0 +1,105 @@
+//! What tokens cost.
+
+use std::str::FromStr;
+
+use shared::Money;
+use shared::builds::Usage;
+
+const TOKENS_PER_UNIT: i128 = 1_000_000;
+
+/// List prices in dollars per million tokens: input, output, cached input.
+const KNOWN: [(&str, &str); 9] = [
+    ("gpt-4.1", "2,8,0.5"),
+    ("gpt-4.1-mini", "0.4,1.6,0.1"),
+    ("gpt-4o", "2.5,10,1.25"),
+    ("gpt-4o-mini", "0.15,0.6,0.075"),
+    ("gpt-5", "1.25,10,0.125"),
+    ("gpt-5-mini", "0.25,2,0.025"),
+    ("claude-haiku-4-5", "1,5,0.1"),
+    ("claude-sonnet-4-5", "3,15,0.3"),
+    ("claude-opus-4-5", "5,25,0.5"),
+];
+
+/// Per million tokens.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Price {
+    input: Money,
+    output: Money,
+    cached: Money,
+}
+
+impl FromStr for Price {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let amounts = text.split(',').map(str::parse).collect::<Result<Vec<Money>, _>>()?;
+        match amounts[..] {
+            [input, output] => Ok(Self { input, output, cached: input }),
+            [input, output, cached] => Ok(Self { input, output, cached }),
+            _ => {
+                Err("give input,output[,cached] in dollars per million tokens, such as 3,15".into())
+            }
+        }
+    }
+}
+
+impl Price {
+    pub fn of(model: &str) -> Option<Self> {
+        KNOWN.iter().find(|(name, _)| *name == model).and_then(|(_, price)| price.parse().ok())
+    }
+
+    /// Rounded up to a nano-dollar, once.
+    pub fn cost(&self, usage: &Usage) -> Money {
+        let part = |tokens: i64, price: Money| i128::from(tokens) * i128::from(price.nanos());
+        let total = part(usage.input_tokens - usage.cached_tokens, self.input)
+            + part(usage.cached_tokens, self.cached)
+            + part(usage.output_tokens, self.output);
+        let nanos = (total + TOKENS_PER_UNIT - 1) / TOKENS_PER_UNIT;
+        Money::from_nanos(nanos.min(Money::MAX.nanos().into()) as i64)
+    }
+
+    /// The most output that `budget` covers after the input, up to `wanted`.
+    pub fn affordable_output(&self, budget: Money, input_tokens: i64, wanted: i64) -> i64 {
+        let left = i128::from(budget.nanos()) * TOKENS_PER_UNIT
+            - i128::from(input_tokens) * i128::from(self.input.max(self.cached).nanos());
+        match left.checked_div(self.output.nanos().into()) {
+            _ if left < 0 => 0,
+            Some(tokens) => tokens.min(wanted.into()) as i64,
+            None => wanted,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_known_price_reads() {
+        assert!(KNOWN.iter().all(|(model, _)| Price::of(model).is_some()));
+    }
+
+    #[test]
+    fn a_call_within_its_cap_never_costs_more_than_its_budget() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let mut calls = 0;
+        for _ in 0..20_000 {
+            let mut amount = |most| Money::from_nanos(random.i64(0..most));
+            let price = Price {
+                input: amount(20_000_000_000),
+                output: amount(80_000_000_000),
+                cached: amount(20_000_000_000),
+            };
+            let budget = amount(600_000_000);
+            let input_tokens = random.i64(0..30_000);
+            let output_tokens = price.affordable_output(budget, input_tokens, 8192);
+            let cached_tokens = random.i64(0..=input_tokens);
+            if output_tokens > 0 {
+                let usage = Usage { input_tokens, cached_tokens, output_tokens, estimated: false };
+                assert!(price.cost(&usage) <= budget, "{price:?} {usage:?} {budget}");
+                calls += 1;
+            }
+        }
+        assert!(calls > 5000);
+    }
+}

@@ -1,0 +1,209 @@
+//! One streamed chat completion. async-openai is only the transport: its retries would resend paid
+//! calls unseen, and its strict types refuse what compatible servers really send.
+
+use std::time::Duration;
+
+use anyhow::{anyhow, ensure};
+use async_openai::Client;
+use async_openai::config::OpenAIConfig;
+use async_openai::error::OpenAIError;
+use async_openai::middleware::HttpRequestFactory;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+use serde_json::{Value, json};
+use shared::builds::Usage;
+use shared::config::given;
+use shared::text::clip;
+
+use super::{ModelSettings, Prompt};
+
+const OPENAI: &str = "https://api.openai.com/v1";
+/// A larger count is a server's bug, and would overflow sums.
+const MAX_REPORTED_TOKENS: f64 = 1e12;
+
+pub struct Provider {
+    client: Client<OpenAIConfig>,
+    api_key: String,
+    cap_field: &'static str,
+    pub host: String,
+}
+
+/// Why a call brought no reply.
+#[derive(Debug, Clone)]
+pub struct Trouble {
+    pub status: Option<u16>,
+    pub retry_after: Option<Duration>,
+    pub message: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Chunk {
+    pub text: String,
+    pub reasoning_bytes: usize,
+    pub finish_reason: Option<String>,
+    pub usage: Option<Usage>,
+}
+
+impl Provider {
+    pub fn new(settings: &ModelSettings) -> anyhow::Result<Self> {
+        let base = sandbox::parse_base_url(given(&settings.openai_base_url).unwrap_or(OPENAI))
+            .map_err(|why| anyhow!("OPENAI_BASE_URL: {why}"))?;
+        let api_key = given(&settings.openai_api_key).unwrap_or_default().to_owned();
+        ensure!(
+            api_key.bytes().all(|byte| byte.is_ascii_graphic()),
+            "OPENAI_API_KEY holds a space, a line break or another character that no key has"
+        );
+        let config = OpenAIConfig::new()
+            .with_api_base(base.as_str().trim_end_matches('/'))
+            .with_api_key(&api_key)
+            .with_org_id("")
+            .with_project_id("");
+        sandbox::install_tls();
+        let http = reqwest::Client::builder()
+            .connect_timeout(Duration::from_secs(10))
+            .read_timeout(Duration::from_secs(settings.model_timeout_seconds))
+            .retry(reqwest::retry::never())
+            .build()?;
+        let transport = http.clone();
+        let service = tower::service_fn(move |request| send(transport.clone(), request));
+        let host = base.authority().to_owned();
+        let is_openai = host == "api.openai.com" || host.ends_with(".openai.azure.com");
+        Ok(Self {
+            client: Client::build(http, config).with_http_service(service),
+            api_key,
+            // OpenAI's reasoning models refuse the old name, and other servers ignore the new one.
+            cap_field: if is_openai { "max_completion_tokens" } else { "max_tokens" },
+            host,
+        })
+    }
+
+    pub async fn open(
+        &self,
+        model: &str,
+        prompt: &Prompt,
+        max_tokens: i64,
+    ) -> Result<BoxStream<'_, Result<Chunk, Trouble>>, Trouble> {
+        let request = json!({
+            "model": model,
+            "messages": [
+                {"role": "system", "content": prompt.system},
+                {"role": "user", "content": prompt.user},
+            ],
+            "stream": true,
+            "stream_options": {"include_usage": true},
+            self.cap_field: max_tokens,
+        });
+        let opened = self.client.chat().create_stream_byot::<_, Value>(request).await;
+        let events = opened.map_err(|error| self.without_key(error.into()))?;
+        let chunks = events.map_err(Trouble::from).and_then(async |event| read_chunk(&event));
+        Ok(chunks.map_err(|trouble| self.without_key(trouble)).boxed())
+    }
+
+    fn without_key(&self, mut trouble: Trouble) -> Trouble {
+        if self.api_key.len() >= 8 {
+            trouble.message = trouble.message.replace(&self.api_key, sandbox::SCRUB_MARKER);
+        }
+        trouble.message = clip(&trouble.message, 400).into_owned();
+        trouble
+    }
+}
+
+/// Keeps the status and `Retry-After`, which async-openai drops from an error that it cannot parse.
+async fn send(
+    http: reqwest::Client,
+    request: HttpRequestFactory,
+) -> Result<reqwest::Response, OpenAIError> {
+    let response = http.execute(request.build().await?).await?;
+    if response.status().is_success() {
+        return Ok(response);
+    }
+    let status = Some(response.status().as_u16());
+    let header = response.headers().get("retry-after").and_then(|value| value.to_str().ok());
+    let retry_after =
+        header.and_then(|seconds| seconds.trim().parse().ok()).map(Duration::from_secs);
+    let body = response.text().await.unwrap_or_default();
+    let message = serde_json::from_str(&body).ok().and_then(|body: Value| error_in(&body));
+    let message = message.map_or(body, |trouble| trouble.message);
+    Err(OpenAIError::Boxed(Box::new(Trouble { status, retry_after, message })))
+}
+
+fn error_in(body: &Value) -> Option<Trouble> {
+    // Some servers wrap it in a list.
+    let error = body.get(0).unwrap_or(body).get("error").filter(|error| !error.is_null())?;
+    let message = error["message"].as_str().or(error.as_str());
+    Some(Trouble {
+        status: error["code"].as_u64().and_then(|code| code.try_into().ok()),
+        retry_after: None,
+        message: message.map_or_else(|| error.to_string(), str::to_owned),
+    })
+}
+
+fn read_chunk(event: &Value) -> Result<Chunk, Trouble> {
+    if let Some(trouble) = error_in(event) {
+        return Err(trouble);
+    }
+    let choice = &event["choices"][0];
+    let text = |field: &str| choice["delta"][field].as_str().unwrap_or_default();
+    let finish_reason = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty());
+    Ok(Chunk {
+        text: text("content").to_owned(),
+        reasoning_bytes: text("reasoning_content").len().max(text("reasoning").len()),
+        finish_reason: finish_reason.map(str::to_owned),
+        usage: read_usage(&event["usage"]),
+    })
+}
+
+fn read_usage(usage: &Value) -> Option<Usage> {
+    let count =
+        |value: &Value| value.as_f64().unwrap_or(0.0).clamp(0.0, MAX_REPORTED_TOKENS) as i64;
+    // No real prompt is empty, so zero means that nothing was counted.
+    let input_tokens = Some(count(&usage["prompt_tokens"])).filter(|tokens| *tokens > 0)?;
+    let cached = count(&usage["prompt_tokens_details"]["cached_tokens"]);
+    let completion = count(&usage["completion_tokens"]);
+    let reasoning = count(&usage["completion_tokens_details"]["reasoning_tokens"]);
+    // Reasoning is inside the completion count at some providers and beside it at others. The total
+    // tells which; without one, only more reasoning than completion does.
+    let output_tokens = match count(&usage["total_tokens"]) {
+        0 if reasoning > completion => completion + reasoning,
+        total => completion.max(total - input_tokens),
+    };
+    Some(Usage {
+        input_tokens,
+        cached_tokens: cached.min(input_tokens),
+        output_tokens,
+        estimated: false,
+    })
+}
+
+impl Trouble {
+    pub fn may_pass(&self) -> bool {
+        matches!(self.status, None | Some(408 | 409 | 429 | 500..))
+    }
+}
+
+impl From<OpenAIError> for Trouble {
+    fn from(error: OpenAIError) -> Self {
+        let message = match error {
+            OpenAIError::Boxed(boxed) => match boxed.downcast::<Self>() {
+                Ok(trouble) => return *trouble,
+                Err(other) => other.to_string(),
+            },
+            OpenAIError::Reqwest(error) => {
+                format!("{:#}", anyhow::Error::from(error.without_url()))
+            }
+            other => other.to_string(),
+        };
+        Self { status: None, retry_after: None, message }
+    }
+}
+
+impl std::fmt::Display for Trouble {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.status {
+            Some(status) => write!(formatter, "status {status}: {}", self.message.trim()),
+            None => formatter.write_str(&self.message),
+        }
+    }
+}
+
+impl std::error::Error for Trouble {}

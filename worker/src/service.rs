@@ -1,0 +1,157 @@
+//! A worker: it feeds the queue from the backlog, and takes builds off the queue under a lease.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use shared::builds::{self, Lease, backlog};
+use shared::events::{BACKLOG, Notice, Subscription};
+use shared::queue::Queue;
+use shared::{App, Error, Result};
+use tokio::sync::{Notify, Semaphore};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use crate::job;
+use crate::model::{ModelSettings, Models};
+use crate::sources::{SearchSettings, Web};
+
+/// Keeps the queue short however many slots are free.
+const MAX_ON_OFFER: usize = 256;
+
+#[derive(Clone, clap::Args)]
+pub struct WorkerSettings {
+    #[command(flatten)]
+    pub model: ModelSettings,
+    #[command(flatten)]
+    pub search: SearchSettings,
+}
+
+pub struct Worker {
+    pub(crate) app: App,
+    pub(crate) models: Option<Models>,
+    pub(crate) web: Option<Web>,
+    /// apalis forgets its running jobs when it restarts, so the limit is kept here too.
+    slots: Semaphore,
+    slots_changed: Notify,
+}
+
+impl Worker {
+    pub fn new(app: &App, settings: &WorkerSettings) -> anyhow::Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            app: app.clone(),
+            models: Models::new(&settings.model)?,
+            web: Web::new(&settings.search)?,
+            slots: Semaphore::new(app.settings.concurrency as usize),
+            slots_changed: Notify::new(),
+        }))
+    }
+
+    pub fn model_name(&self) -> Option<&str> {
+        self.models.as_ref().map(Models::name)
+    }
+
+    /// Takes builds until the process stops. Those in flight are then handed back between steps.
+    pub async fn run(self: Arc<Self>) {
+        let queue = Queue::new(&self.app);
+        let worker = self.clone();
+        let consume = queue.consume(move |build_id| {
+            let worker = worker.clone();
+            worker.app.tasks.clone().track_future(async move { worker.take(&build_id).await })
+        });
+        let work = async { tokio::join!(consume, self.dispatch(&queue), queue.keep_tidy()) };
+        self.app.stopping.run_until_cancelled(work).await;
+    }
+
+    /// Works on this one build, and no other, until it ends.
+    pub async fn see_through(&self, build_id: &str) -> Result<()> {
+        let mut changes = self.app.bus.subscribe(build_id);
+        while !self.app.stopping.is_cancelled() {
+            self.take(build_id).await;
+            if builds::has_ended(&self.app, build_id).await? {
+                break;
+            }
+            changes.changed().await;
+        }
+        Ok(())
+    }
+
+    async fn dispatch(&self, queue: &Queue) {
+        let mut arrivals = self.app.bus.subscribe(BACKLOG);
+        loop {
+            if let Err(error) = self.offer(queue).await {
+                tracing::warn!("cannot dispatch builds: {error:#}");
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+            tokio::select! {
+                () = arrivals.changed() => {}
+                () = self.slots_changed.notified() => {}
+            }
+        }
+    }
+
+    async fn offer(&self, queue: &Queue) -> anyhow::Result<()> {
+        let build_ids = match self.slots.available_permits().min(MAX_ON_OFFER) {
+            0 => return Ok(()),
+            free => backlog::offer(&self.app, free).await?,
+        };
+        if build_ids.is_empty() { Ok(()) } else { queue.push(build_ids).await }
+    }
+
+    /// The job handler, for either queue. A failure here leaves the build to the next claim.
+    async fn take(&self, build_id: &str) {
+        let slot = self.slots.acquire().await;
+        if self.app.stopping.is_cancelled() {
+            return;
+        }
+        match self.work_on(build_id).instrument(tracing::info_span!("build", id = build_id)).await {
+            Ok(()) => {}
+            Err(Error::LeaseLost) => {
+                tracing::warn!(build = build_id, "another worker has taken over")
+            }
+            Err(error) => tracing::error!(build = build_id, "cannot go on: {error:#}"),
+        }
+        drop(slot);
+        self.slots_changed.notify_one();
+    }
+
+    async fn work_on(&self, build_id: &str) -> Result<()> {
+        let notices = self.app.bus.subscribe(build_id);
+        let Some((lease, assignment)) = Lease::claim(&self.app, build_id).await? else {
+            return Ok(());
+        };
+        self.slots_changed.notify_one();
+        let cancelled = CancellationToken::new();
+        let job = Box::pin(job::run(self, &lease, assignment, &cancelled));
+        tokio::select! {
+            biased;
+            done = job => done,
+            lost = self.keep(&lease, notices, &cancelled) => lost,
+        }
+    }
+
+    /// Renews the lease, and passes on a request to cancel. It returns only if the lease is lost.
+    async fn keep(
+        &self,
+        lease: &Lease,
+        mut notices: Subscription,
+        cancelled: &CancellationToken,
+    ) -> Result<()> {
+        loop {
+            let asked = async { while !matches!(notices.next().await, Notice::CancelRequested) {} };
+            let _ = tokio::time::timeout_at(Instant::now() + self.app.settings.lease() / 3, asked)
+                .await;
+            match lease.renew().await {
+                Ok(true) => cancelled.cancel(),
+                Ok(false) => {}
+                // The job may just have settled, and be about to say so.
+                Err(Error::LeaseLost) if builds::has_ended(&self.app, lease.build_id()).await? => {
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                    return Err(Error::LeaseLost);
+                }
+                Err(Error::LeaseLost) => return Err(Error::LeaseLost),
+                Err(error) => tracing::warn!("cannot renew the lease: {error:#}"),
+            }
+        }
+    }
+}
