@@ -1,1 +1,100 @@
-fn main() {}
+//! The `toolsmith` binary: the command line, and wiring.
+
+mod admin;
+mod build;
+mod client;
+mod demo;
+mod eval;
+mod input;
+mod run;
+mod serve;
+mod session;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use shared::config::Settings;
+use tracing_subscriber::EnvFilter;
+use worker::WorkerSettings;
+
+use serve::Role;
+
+/// Describe a tool in plain language; get it built, live-tested and served.
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    settings: Settings,
+    #[command(flatten)]
+    worker: WorkerSettings,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Build and call a tool on a sample API, then keep serving
+    Demo,
+    /// Create the store and a first workspace, and print its keys
+    Init,
+    /// Serve the API and work on builds, in one process
+    Serve,
+    /// Serve the API alone
+    Api,
+    /// Work on builds alone
+    Worker,
+    /// Build a tool from a description, or rebuild one from feedback
+    Build(Box<build::Arguments>),
+    /// Run a tool, and print its output
+    Run(run::Arguments),
+    /// Add credit to a workspace
+    Credit(admin::Credit),
+    /// Issue a new API key, for a lost one
+    Key(admin::Key),
+    /// Check that the ledger adds up
+    Audit,
+    /// Measure how well the model builds tools, on tasks with known answers
+    Eval(eval::Arguments),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    sandbox::install_tls();
+    let Cli { command, settings, worker } = Cli::parse();
+    start_logging(matches!(command, Command::Serve | Command::Api | Command::Worker));
+    let succeeded = match command {
+        Command::Demo => demo::run(settings, &worker).await,
+        Command::Init => admin::init(settings).await,
+        Command::Serve => serve::run(settings, &worker, Role::Both).await,
+        Command::Api => serve::run(settings, &worker, Role::Api).await,
+        Command::Worker => serve::run(settings, &worker, Role::Worker).await,
+        Command::Build(arguments) => build::run(settings, &worker, *arguments).await,
+        Command::Run(arguments) => run::run(settings, arguments).await,
+        Command::Credit(arguments) => admin::credit(settings, arguments).await,
+        Command::Key(arguments) => admin::key(settings, arguments).await,
+        Command::Audit => admin::audit(settings).await,
+        Command::Eval(arguments) => eval::run(settings, &worker, arguments).await,
+    };
+    match succeeded {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn start_logging(is_service: bool) {
+    // The HTTP libraries' own lines would quote URLs, which may hold credentials.
+    let default =
+        if is_service { "error,toolsmith=info,api=info,shared=info,worker=info" } else { "error" };
+    tracing_subscriber::fmt()
+        .with_env_filter(
+            EnvFilter::try_from_env("TOOLSMITH_LOG").unwrap_or_else(|_| default.into()),
+        )
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_writer(std::io::stderr)
+        .init();
+}

@@ -1,0 +1,57 @@
+use axum::Json;
+use axum::http::header::WWW_AUTHENTICATE;
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use shared::{Error, Kind, Problem};
+use utoipa::ToSchema;
+
+pub type Answer<T> = Result<Json<T>, ApiError>;
+pub type AnswerWithStatus<T> = Result<(StatusCode, Json<T>), ApiError>;
+
+#[derive(Serialize, ToSchema)]
+pub struct ErrorBody {
+    error: Problem,
+}
+
+pub struct ApiError(StatusCode, Problem);
+
+impl From<Error> for ApiError {
+    fn from(error: Error) -> Self {
+        let Error::Refused(kind, problem) = error else {
+            // The cause may quote SQL or data, so only the log gets it.
+            tracing::error!("a request failed: {error:#}");
+            let message = "Toolsmith could not complete this. The server's log has the cause.";
+            return Self(StatusCode::INTERNAL_SERVER_ERROR, Problem::new("internal", message));
+        };
+        let status = match kind {
+            Kind::Unauthenticated => StatusCode::UNAUTHORIZED,
+            Kind::PaymentRequired => StatusCode::PAYMENT_REQUIRED,
+            Kind::Forbidden => StatusCode::FORBIDDEN,
+            Kind::NotFound => StatusCode::NOT_FOUND,
+            Kind::Conflict => StatusCode::CONFLICT,
+            Kind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Kind::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
+        };
+        Self(status, problem)
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let challenge =
+            (self.0 == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
+        (self.0, challenge, Json(ErrorBody { error: self.1 })).into_response()
+    }
+}
+
+pub async fn no_such_path() -> ApiError {
+    let message = "There is no such path. /openapi.json lists them all.";
+    ApiError(StatusCode::NOT_FOUND, Problem::new("not_found", message))
+}
+
+pub async fn no_such_method(method: Method) -> ApiError {
+    let message =
+        format!("This path does not take {method}. /openapi.json lists what it does take.");
+    ApiError(StatusCode::METHOD_NOT_ALLOWED, Problem::new("method_not_allowed", message))
+}

@@ -1,0 +1,128 @@
+//! Reading a request, with every refusal in the API's own form.
+
+use std::time::Duration;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::StatusCode;
+use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use shared::agents::Caller;
+use shared::idempotency::IdempotencyKey;
+use shared::text::clip;
+use shared::{App, Error, Kind};
+use utoipa::IntoParams;
+
+use super::error::ApiError;
+
+const MAX_WAIT: Duration = Duration::from_secs(600);
+
+/// An authenticated call.
+pub struct Call(pub App, pub Caller);
+
+impl FromRequestParts<App> for Call {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
+        let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+        let api_key = header
+            .and_then(|value| value.split_once(' '))
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let (_, api_key) = api_key.ok_or_else(|| {
+            let message = "Send an API key in the header `Authorization: Bearer KEY`.";
+            Error::new(Kind::Unauthenticated, "missing_api_key", message)
+        })?;
+        Ok(Self(app.clone(), Caller::authenticate(app, api_key).await?))
+    }
+}
+
+/// An authenticated call with a JSON body, and perhaps an `Idempotency-Key`. No body is `{}`.
+pub struct CallWith<T>(pub App, pub Caller, pub T);
+
+impl<T: DeserializeOwned> FromRequest<App> for CallWith<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
+        let (mut parts, body) = request.into_parts();
+        let Call(app, mut caller) = Call::from_request_parts(&mut parts, app).await?;
+        let retry = parts.headers.get("idempotency-key").cloned();
+        let target = format!("{} {}", parts.method, parts.uri.path());
+        let body = read_json(Request::from_parts(parts, body)).await?;
+        if let Some(key) = retry {
+            let key = String::from_utf8_lossy(key.as_bytes());
+            caller.idempotency = Some(IdempotencyKey::new(&key, json!([target, body]))?);
+        }
+        Ok(Self(app, caller, typed(body)?))
+    }
+}
+
+async fn read_json(request: Request) -> Result<Value, Error> {
+    let malformed = |why: String| Error::new(Kind::Invalid, "invalid_json", why);
+    let bytes =
+        Bytes::from_request(request, &()).await.map_err(|refusal| match refusal.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => {
+                let message =
+                    "The body is too large: a spec may be 64 MiB, and anything else 10 MiB.";
+                Error::new(Kind::TooLarge, "too_large", message)
+            }
+            _ => malformed(refusal.body_text()),
+        })?;
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    if bytes.trim_ascii().is_empty() {
+        return Ok(json!({}));
+    }
+    match serde_json::from_slice(bytes) {
+        Ok(body @ Value::Object(_)) => Ok(body),
+        Ok(_) => Err(malformed("The body must be a JSON object.".to_owned())),
+        Err(why) => Err(malformed(format!("The body is not JSON: {why}."))),
+    }
+}
+
+pub fn typed<T: DeserializeOwned>(body: Value) -> Result<T, Error> {
+    serde_path_to_error::deserialize(body).map_err(|error| {
+        let (path, why) = (error.path().to_string(), error.inner().to_string());
+        let (path, why) = (clip(&path, 200), clip(&why, 600));
+        match &*path {
+            "." => Error::new(Kind::Invalid, "invalid_request", format!("The body: {why}.")),
+            field => Error::invalid("invalid_request", field, format!("`{field}`: {why}.")),
+        }
+    })
+}
+
+macro_rules! with_own_refusal {
+    ($name:ident) => {
+        pub struct $name<T>(pub T);
+
+        impl<T: DeserializeOwned + Send> FromRequestParts<App> for $name<T> {
+            type Rejection = ApiError;
+
+            async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
+                match axum::extract::$name::from_request_parts(parts, app).await {
+                    Ok(axum::extract::$name(value)) => Ok(Self(value)),
+                    Err(why) => {
+                        Err(Error::new(Kind::Invalid, "invalid_request", why.body_text()).into())
+                    }
+                }
+            }
+        }
+    };
+}
+with_own_refusal!(Path);
+with_own_refusal!(Query);
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Wait {
+    /// Seconds to wait for the end, at most 600.
+    wait: Option<f64>,
+}
+
+impl Wait {
+    pub fn patience(&self) -> Duration {
+        let seconds = self.wait.unwrap_or(0.0).clamp(0.0, MAX_WAIT.as_secs_f64());
+        Duration::try_from_secs_f64(seconds).unwrap_or_default()
+    }
+}

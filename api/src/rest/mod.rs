@@ -1,0 +1,63 @@
+//! The REST API under `/v1`, and its OpenAPI document, which is generated from these handlers.
+
+mod actions;
+mod agents;
+mod builds;
+mod connectors;
+mod error;
+mod extract;
+mod runs;
+mod workspace;
+
+use axum::extract::DefaultBodyLimit;
+use axum::routing::get;
+use axum::{Json, Router};
+use shared::App;
+use utoipa::OpenApi;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa_axum::router::OpenApiRouter;
+
+/// Room for a run's largest input. Only a connector, which may carry a spec, gets more.
+const MAX_BODY_BYTES: usize = shared::actions::schema::MAX_INPUT_BYTES + 1024 * 1024;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "Toolsmith", description = "Build tools from plain language, and run them."),
+    components(schemas(error::ErrorBody)),
+    security(("api_key" = [])),
+)]
+struct Document;
+
+pub fn router() -> Router<App> {
+    let (router, mut document) = OpenApiRouter::with_openapi(Document::openapi())
+        .merge(connectors::routes())
+        .merge(builds::routes())
+        .merge(actions::routes())
+        .merge(runs::routes())
+        .merge(agents::routes())
+        .merge(workspace::routes())
+        .split_for_parts();
+    add_what_all_calls_share(&mut document);
+    router
+        .route("/openapi.json", get(async move || Json(document)))
+        .fallback(error::no_such_path)
+        .method_not_allowed_fallback(error::no_such_method)
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+}
+
+fn add_what_all_calls_share(document: &mut utoipa::openapi::OpenApi) {
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("api_key", bearer);
+    let error = ResponseBuilder::new()
+        .description("A refusal or a failure, with a fitting status")
+        .content("application/json", Content::new(Some(Ref::from_schema_name("ErrorBody"))))
+        .build();
+    for path in document.paths.paths.values_mut() {
+        let methods =
+            [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete];
+        for operation in methods.into_iter().flatten() {
+            operation.responses.responses.insert("default".to_owned(), error.clone().into());
+        }
+    }
+}

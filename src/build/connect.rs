@@ -1,0 +1,217 @@
+//! Setting up a connector and its connection from the flags of `toolsmith build`.
+
+use std::path::Path;
+
+use anyhow::{Context, bail, ensure};
+use reqwest::Method;
+use serde_json::{Value, json};
+use shared::config::given;
+use shared::text::{MAX_KEY_CHARS, is_key_char};
+use url::Url;
+
+use super::display::Display;
+use crate::client::{Client, text};
+use crate::input;
+
+const KEPT_FIELDS: [&str; 7] = [
+    "base_url",
+    "name",
+    "openapi_url",
+    "docs_url",
+    "graphql_url",
+    "read_operations",
+    "extra_origins",
+];
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The API (kept for later builds)")]
+pub struct ApiArguments {
+    /// The connector's key [default: from --base-url, or the builder picks]
+    #[arg(long, value_name = "KEY")]
+    connector: Option<String>,
+    /// Where the API is
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// Its Swagger 2 or OpenAPI 3 spec
+    #[arg(long, value_name = "FILE|URL")]
+    spec: Option<String>,
+    /// A page that documents it
+    #[arg(long, value_name = "URL")]
+    docs_url: Option<String>,
+    /// Its GraphQL endpoint
+    #[arg(long, value_name = "URL")]
+    graphql_url: Option<String>,
+    /// A request that only reads although it is not GET, such as 'POST /search'
+    #[arg(long, value_name = "OPERATION")]
+    read_operation: Vec<String>,
+    /// A bearer token, or @FILE
+    #[arg(long, value_name = "TOKEN", visible_alias = "token")]
+    bearer: Option<String>,
+    /// A header that authenticates, or @FILE
+    #[arg(long, value_name = "'NAME: VALUE'")]
+    header: Vec<String>,
+    /// Basic authentication, or @FILE
+    #[arg(long, value_name = "USER:PASSWORD")]
+    basic: Option<String>,
+    /// Any credentials, in the form that the REST API takes, or @FILE
+    #[arg(long, value_name = "JSON", conflicts_with_all = ["bearer", "header", "basic"])]
+    auth: Option<String>,
+    /// What tests may do on the connection [default for a new one: reads]
+    #[arg(long, value_parser = ["reads", "writes"])]
+    build_testing: Option<String>,
+}
+
+impl ApiArguments {
+    /// Returns the connector's key, if the flags name one.
+    pub async fn connect(
+        &self,
+        client: &Client,
+        display: &Display,
+    ) -> anyhow::Result<Option<String>> {
+        let (changes, auth) = (self.profile()?, self.auth()?);
+        let base_url = given(&self.base_url).map(sandbox::parse_base_url).transpose();
+        let base_url = base_url.map_err(|why| anyhow::anyhow!("--base-url: {why}"))?;
+        let sets_up = !changes.is_empty() || auth.is_some() || self.build_testing.is_some();
+        let key = match (&self.connector, &base_url) {
+            (Some(key), _) => shared::text::key("--connector", key)?,
+            (None, Some(url)) => key_for(url),
+            (None, None) if sets_up => {
+                bail!("say which API this is, with --base-url or --connector")
+            }
+            (None, None) => return Ok(None),
+        };
+        if !changes.is_empty() {
+            let connector = save_connector(client, &key, base_url, changes).await?;
+            display.line(&format!(
+                "Connector `{key}`: {} operations in its spec.",
+                connector["operation_count"]
+            ));
+            let problems = connector["spec_problems"].as_array().into_iter().flatten();
+            problems
+                .filter_map(Value::as_str)
+                .take(5)
+                .for_each(|problem| display.line(&format!("  {problem}")));
+        }
+        if sets_up {
+            self.save_connection(client, &key, auth).await?;
+        }
+        Ok(Some(key))
+    }
+
+    fn profile(&self) -> anyhow::Result<Vec<(&'static str, Value)>> {
+        let urls = [
+            ("base_url", &self.base_url),
+            ("docs_url", &self.docs_url),
+            ("graphql_url", &self.graphql_url),
+        ];
+        let mut fields: Vec<_> =
+            urls.iter().filter_map(|(name, url)| Some((*name, json!(given(url)?)))).collect();
+        match given(&self.spec) {
+            Some(url) if url.contains("://") => fields.push(("openapi_url", json!(url))),
+            Some(path) => fields.extend([
+                ("openapi", json!(input::file(Path::new(path))?)),
+                ("openapi_url", Value::Null),
+            ]),
+            None => {}
+        }
+        if !self.read_operation.is_empty() {
+            fields.push(("read_operations", json!(self.read_operation)));
+        }
+        Ok(fields)
+    }
+
+    fn auth(&self) -> anyhow::Result<Option<Value>> {
+        if let Some(auth) = &self.auth {
+            return input::json("--auth", auth).map(Some);
+        }
+        let halves = |flag: &str, argument: &str| -> anyhow::Result<(String, String)> {
+            let whole = input::text(argument)?;
+            let halves = whole.trim_end_matches(['\r', '\n']).split_once(':');
+            let (left, right) =
+                halves.with_context(|| format!("{flag} needs a colon between its two parts"))?;
+            Ok((left.to_owned(), right.to_owned()))
+        };
+        let mut parts = Vec::new();
+        if let Some(token) = &self.bearer {
+            parts.push(json!({"type": "bearer", "token": input::text(token)?}));
+        }
+        for header in &self.header {
+            let (name, value) = halves("--header", header)?;
+            parts.push(json!({"type": "header", "name": name, "value": value}));
+        }
+        if let Some(basic) = &self.basic {
+            let (username, password) = halves("--basic", basic)?;
+            parts.push(json!({"type": "basic", "username": username, "password": password}));
+        }
+        Ok(Some(parts).filter(|parts| !parts.is_empty()).map(Value::Array))
+    }
+
+    async fn save_connection(
+        &self,
+        client: &Client,
+        key: &str,
+        auth: Option<Value>,
+    ) -> anyhow::Result<()> {
+        let listed = client.get(&format!("/v1/connections?connector={key}&limit=1000")).await?;
+        let mut listed = listed["data"].as_array().into_iter().flatten();
+        match listed.find(|connection| connection["environment"] == "production") {
+            Some(existing) => {
+                let change = json!({"auth": auth, "build_testing": self.build_testing});
+                client
+                    .send(
+                        Method::PATCH,
+                        &format!("/v1/connections/{}", text(existing, "id")),
+                        &change,
+                    )
+                    .await?
+            }
+            None => {
+                let new = json!({
+                    "connector": key,
+                    "auth": auth.unwrap_or_else(|| json!({"type": "none"})),
+                    "build_testing": self.build_testing.as_deref().unwrap_or("reads"),
+                });
+                client.post("/v1/connections", &new).await?
+            }
+        };
+        Ok(())
+    }
+}
+
+async fn save_connector(
+    client: &Client,
+    key: &str,
+    base_url: Option<Url>,
+    changes: Vec<(&str, Value)>,
+) -> anyhow::Result<Value> {
+    let path = format!("/v1/connectors/{key}");
+    let existing = client.find(&path).await?;
+    let mut body = json!({"key": key});
+    match (&existing, &base_url) {
+        (None, None) => bail!("there is no connector `{key}` yet, so give its --base-url"),
+        // Moving it would break its tools, and remove its connections.
+        (Some(existing), Some(url)) => ensure!(
+            text(existing, "base_url") == url.as_str().trim_end_matches('/'),
+            "the connector `{key}` is at {}; name another with --connector, or move it with PUT {path}",
+            text(existing, "base_url")
+        ),
+        _ => {}
+    }
+    let kept =
+        existing.iter().flat_map(|existing| KEPT_FIELDS.map(|name| (name, existing[name].clone())));
+    kept.chain(changes).for_each(|(name, value)| body[name] = value);
+    match existing {
+        Some(_) => client.send(Method::PUT, &path, &body).await,
+        None => client.post("/v1/connectors", &body).await,
+    }
+}
+
+/// `https://api.example.com/v2` gives `api_example_com_v2`.
+fn key_for(url: &Url) -> String {
+    let address = format!("{}{}", url.authority(), url.path());
+    let words: Vec<_> = address
+        .split(|character| !is_key_char(character))
+        .filter(|word| !word.is_empty())
+        .collect();
+    words.join("_").chars().take(MAX_KEY_CHARS).collect()
+}

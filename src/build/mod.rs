@@ -1,0 +1,157 @@
+//! `toolsmith build`: state the hold, show each step as it happens, and end with the settlement.
+
+mod connect;
+pub mod display;
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use shared::builds::{NewBuild, Rebuild};
+use shared::config::Settings;
+use shared::{App, Money, workspaces};
+use worker::{Worker, WorkerSettings};
+
+use crate::admin::print_json;
+use crate::client::{Client, text};
+use crate::input;
+use crate::serve::stop_signal;
+use crate::session::{ServerArguments, Session};
+use connect::ApiArguments;
+use display::Display;
+
+const EXAMPLES: &str = "Examples:
+  toolsmith build 'List the titles of the open issues of a repository' \\
+    --base-url https://gitea.example.com/api/v1 --spec https://gitea.example.com/swagger.v1.json \\
+    --bearer \"$TOKEN\" --example-input '{\"owner\": \"acme\", \"repo\": \"widget\"}'
+  toolsmith build 'Give each issue its number too' --update list_open_issues";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// What the tool should do or, with --update, what should change
+    description: String,
+    /// Rebuild this tool
+    #[arg(long, value_name = "KEY", conflicts_with_all = ["key", "operation"])]
+    update: Option<String>,
+    /// The new tool's key [default: the builder names it]
+    #[arg(long)]
+    key: Option<String>,
+    /// What you know about the API, such as a curl command; or @FILE
+    #[arg(long, value_name = "TEXT")]
+    context: Option<String>,
+    /// The JSON input to test with, or @FILE
+    #[arg(long, value_name = "JSON", visible_alias = "example")]
+    example_input: Option<String>,
+    /// Compile this operation, such as 'GET /items/{id}', which needs no model
+    #[arg(long)]
+    operation: Option<String>,
+    /// The most that the build may cost
+    #[arg(long, value_name = "DOLLARS")]
+    hold: Option<Money>,
+    /// Print the settled build as JSON, and the steps on standard error
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    api: ApiArguments,
+    #[command(flatten)]
+    server: ServerArguments,
+}
+
+pub async fn run(
+    settings: Settings,
+    worker: &WorkerSettings,
+    arguments: Arguments,
+) -> anyhow::Result<bool> {
+    let open_store = async {
+        let app = App::open(settings).await?;
+        if workspaces::init(&app).await?.is_some() {
+            eprintln!(
+                "Made a first workspace with $10.00 of credit. `toolsmith key` issues a key for it."
+            );
+        }
+        Ok(app)
+    };
+    let session = Session::open(&arguments.server, open_store).await?;
+    let built = build(&session, worker, &arguments).await;
+    session.close().await?;
+    let built = built?;
+    if arguments.json {
+        print_json(&built);
+    }
+    Ok(built["status"] == "succeeded")
+}
+
+async fn build(
+    session: &Session,
+    worker: &WorkerSettings,
+    arguments: &Arguments,
+) -> anyhow::Result<Value> {
+    let Arguments { description, hold, .. } = arguments;
+    let client = &session.client;
+    let context = arguments.context.as_deref().map(input::text).transpose()?;
+    let example_input = arguments.example_input.as_deref();
+    let example_input =
+        example_input.map(|json| input::json("--example-input", json)).transpose()?;
+    let worker = session.unserved_app().map(|app| Worker::new(app, worker)).transpose()?;
+    let display = Display::new(arguments.json);
+    if worker.is_none() {
+        display
+            .line(&format!("Using the server at {}, with its own model and settings.", client.url));
+    }
+    let connector = arguments.api.connect(client, &display).await?;
+
+    let (path, brief) = match &arguments.update {
+        Some(key) => {
+            let feedback = description.clone();
+            let brief =
+                Rebuild { feedback, context, example_input, environment: None, hold: *hold };
+            (format!("/v1/actions/{}/builds", shared::text::key("--update", key)?), json!(brief))
+        }
+        None => {
+            let brief = NewBuild {
+                description: description.clone(),
+                connector,
+                key: arguments.key.clone(),
+                context,
+                example_input,
+                operation: arguments.operation.clone(),
+                environment: None,
+                hold: *hold,
+            };
+            ("/v1/builds".to_owned(), json!(brief))
+        }
+    };
+    watch(client, worker, &display, &path, &brief).await
+}
+
+/// Starts a build and shows it to its end. Ctrl-C cancels it; a second one stops watching.
+pub async fn watch(
+    client: &Client,
+    worker: Option<Arc<Worker>>,
+    display: &Display,
+    path: &str,
+    brief: &Value,
+) -> anyhow::Result<Value> {
+    let interrupted = stop_signal()?;
+    let quote = client.get("/v1/builds/quote").await?;
+    display.hold(brief["hold"].as_str().unwrap_or(text(&quote, "hold")), &quote);
+    let accepted = client.post(path, brief).await?;
+    let id = text(&accepted, "id");
+    if let Some(worker) = worker {
+        let id = id.to_owned();
+        tokio::spawn(async move { worker.see_through(&id).await });
+    }
+    let cancel = async {
+        interrupted.await;
+        let again = stop_signal()?;
+        client.post(&format!("/v1/builds/{id}/cancel"), &json!({})).await?;
+        again.await;
+        anyhow::bail!("stopped watching {id}, which has been asked to cancel")
+    };
+    let built = tokio::select! {
+        built = client.follow(id, |name, data| display.event(name, data)) => built?,
+        stopped = cancel => return stopped,
+    };
+    display.receipt(&built);
+    Ok(built)
+}

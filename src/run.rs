@@ -1,0 +1,43 @@
+use serde_json::{Value, json};
+use shared::config::Settings;
+
+use crate::admin::{open_existing, print_json};
+use crate::client::text;
+use crate::input;
+use crate::session::{ServerArguments, Session};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  toolsmith run issue_summary '{\"repo\": \"widget\", \"number\": 3}'"
+)]
+pub struct Arguments {
+    /// The tool's key
+    key: String,
+    /// A JSON object, or @FILE
+    #[arg(default_value = "{}")]
+    input: String,
+    /// Print the whole run, with its requests and logs
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    server: ServerArguments,
+}
+
+pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<bool> {
+    let key = shared::text::key("KEY", &arguments.key)?;
+    let input: Value = input::json("the input", &arguments.input)?;
+    let session = Session::open(&arguments.server, open_existing(settings)).await?;
+    let run =
+        session.client.post(&format!("/v1/actions/{key}/run"), &json!({"input": input})).await;
+    session.close().await?;
+    let run = run?;
+    match text(&run, "status") {
+        _ if arguments.json => print_json(&run),
+        "succeeded" => print_json(&run["output"]),
+        "pending_approval" => {
+            eprintln!("The call waits for an admin: POST {}", text(&run, "approval_url"))
+        }
+        _ => eprintln!("The tool failed: {}", text(&run["error"], "message")),
+    }
+    Ok(run["status"] == "succeeded")
+}

@@ -1,0 +1,113 @@
+//! Running the API, a worker, or both, until told to stop.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use anyhow::Context;
+use axum::Router;
+use axum::serve::ListenerExt;
+use shared::config::Settings;
+use shared::{App, servers, workspaces};
+use tokio::net::TcpListener;
+use worker::{Worker, WorkerSettings};
+
+use crate::admin::print_json;
+
+pub const ANY_LOOPBACK_PORT: SocketAddr =
+    SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
+/// How long stopping waits for steps and runs in flight. What is left resumes after its lease.
+const GRACE: Duration = Duration::from_secs(25);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Api,
+    Worker,
+    Both,
+}
+
+pub async fn run(settings: Settings, worker: &WorkerSettings, role: Role) -> anyhow::Result<bool> {
+    let stop = stop_signal()?;
+    let app = start(settings, worker, role).await?;
+    if role == Role::Both
+        && let Some(founded) = workspaces::init(&app).await?
+    {
+        eprintln!("Made a first workspace. Keep these keys, which are not shown again:");
+        print_json(&founded);
+    }
+    tracing::info!("listening on {}", app.settings.listen_url());
+    stop.await;
+    shut_down(&app).await?;
+    Ok(true)
+}
+
+/// Everything runs in the background from here, until `app.stopping`.
+pub async fn start(
+    mut settings: Settings,
+    worker: &WorkerSettings,
+    role: Role,
+) -> anyhow::Result<App> {
+    let listener = TcpListener::bind(settings.listen).await.with_context(|| {
+        format!("cannot listen on {}; choose another address with --listen", settings.listen)
+    })?;
+    settings.listen = listener.local_addr()?;
+    let app = App::open(settings).await?;
+    if role != Role::Api {
+        let worker = Worker::new(&app, worker)?;
+        match worker.model_name() {
+            Some(model) => tracing::info!("building with {model}"),
+            None => tracing::warn!(
+                "no model is set (OPENAI_API_KEY), so only named operations are built"
+            ),
+        }
+        app.tasks.spawn(worker.run());
+    }
+    if role == Role::Worker {
+        serve_http(&app, listener, api::health_router(&app));
+    } else {
+        serve_http(&app, listener, api::router(&app));
+        servers::announce(&app).await?;
+        app.tasks.spawn(servers::stay_listed(app.clone()));
+    }
+    app.tasks.spawn(app.clone().keep_sweeping());
+    let sandbox = app.sandbox.clone();
+    tokio::spawn(async move { sandbox.warm_up().await });
+    Ok(app)
+}
+
+pub fn serve_http(app: &App, listener: TcpListener, router: Router) {
+    // Events are small writes that must not wait for the next.
+    let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+    let stopping = app.stopping.clone().cancelled_owned();
+    app.tasks.spawn(axum::serve(listener, router).with_graceful_shutdown(stopping).into_future());
+}
+
+/// Waits for the work in flight, but not past the grace period or a second signal.
+pub async fn shut_down(app: &App) -> anyhow::Result<()> {
+    tracing::info!("stopping");
+    tokio::select! {
+        () = app.close() => {}
+        () = stop_signal()? => {}
+        () = tokio::time::sleep(GRACE) => tracing::warn!("stopping with work still in flight"),
+    }
+    Ok(())
+}
+
+/// Listens from this call on, not only once it is awaited.
+#[cfg(unix)]
+pub fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+pub fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move { interrupt.recv().await.unwrap_or_default() })
+}

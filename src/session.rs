@@ -1,0 +1,102 @@
+//! Finding a server for one command: the one named, one running on this store, or one of its own.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use shared::agents::{Caller, keys};
+use shared::config::given;
+use shared::workspaces::FIRST_WORKSPACE;
+use shared::{App, servers};
+use tokio::net::TcpListener;
+
+use crate::client::Client;
+use crate::serve::{ANY_LOOPBACK_PORT, serve_http};
+
+const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Server")]
+pub struct ServerArguments {
+    /// A server to use [default: one that runs on this store, or none]
+    #[arg(long, env = "TOOLSMITH_URL", value_name = "URL")]
+    url: Option<String>,
+    /// Needed with --url [default: act as the workspace's admin]
+    #[arg(long, env = "TOOLSMITH_API_KEY", value_name = "KEY", hide_env_values = true)]
+    api_key: Option<String>,
+    /// Whose admin to act as, without --api-key
+    #[arg(long, default_value = FIRST_WORKSPACE)]
+    workspace: String,
+}
+
+pub struct Session {
+    pub client: Client,
+    app: Option<App>,
+    borrowed_key: Option<String>,
+    serves_itself: bool,
+}
+
+impl Session {
+    /// `open_store` is awaited only where no server is named.
+    pub async fn open(
+        arguments: &ServerArguments,
+        open_store: impl Future<Output = anyhow::Result<App>>,
+    ) -> anyhow::Result<Self> {
+        let api_key = given(&arguments.api_key);
+        if let Some(url) = given(&arguments.url) {
+            let api_key =
+                api_key.context("--url needs a key, in --api-key or TOOLSMITH_API_KEY")?;
+            let client = Client::new(reqwest::Client::builder(), url, api_key)?;
+            return Ok(Self { client, app: None, borrowed_key: None, serves_itself: false });
+        }
+        let app = open_store.await?;
+        let borrowed_key = match api_key {
+            Some(_) => None,
+            None => Some(
+                keys::borrow(&app, &Caller::owner_of(&app, &arguments.workspace).await?).await?,
+            ),
+        };
+        let running = running_server(&app).await?;
+        let serves_itself = running.is_none();
+        let client = match running {
+            Some(client) => client,
+            None => own_server(&app).await?,
+        };
+        let client = client.with_key(api_key.or(borrowed_key.as_deref()).unwrap_or_default());
+        Ok(Self { client, app: Some(app), borrowed_key, serves_itself })
+    }
+
+    /// The store, where no other process is there to work on a build.
+    pub fn unserved_app(&self) -> Option<&App> {
+        self.app.as_ref().filter(|_| self.serves_itself)
+    }
+
+    pub async fn close(self) -> anyhow::Result<()> {
+        drop(self.client);
+        let Some(app) = self.app else { return Ok(()) };
+        if let Some(api_key) = &self.borrowed_key {
+            keys::give_back(&app, api_key).await?;
+        }
+        app.close().await;
+        Ok(())
+    }
+}
+
+/// No key is sent until the server has shown that it is the process that listed itself.
+async fn running_server(app: &App) -> anyhow::Result<Option<Client>> {
+    for server in servers::list(app).await? {
+        let client = Client::local(&server.url, "")?;
+        let health = tokio::time::timeout(PROBE_TIMEOUT, client.get("/healthz")).await;
+        if health.is_ok_and(|health| health.is_ok_and(|health| health["process"] == server.id)) {
+            return Ok(Some(client));
+        }
+    }
+    Ok(None)
+}
+
+async fn own_server(app: &App) -> anyhow::Result<Client> {
+    app.sweep().await?;
+    let listener = TcpListener::bind(ANY_LOOPBACK_PORT).await?;
+    let url = format!("http://{}", listener.local_addr()?);
+    serve_http(app, listener, api::router(app));
+    Client::local(&url, "")
+}
