@@ -1,0 +1,128 @@
+//! An OpenAI-compatible server that says what the test tells it to.
+
+use std::collections::{HashMap, VecDeque};
+use std::convert::Infallible;
+use std::sync::{Arc, Mutex};
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use axum::{Json, Router};
+use futures::stream;
+use serde_json::{Value, json};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Role {
+    Research,
+    Draft,
+    Judge,
+}
+
+#[derive(Clone)]
+pub enum Say {
+    /// A whole reply, reported as 1,000 tokens in and 100 out, which is $0.0045.
+    Text(String),
+}
+
+impl Say {
+    pub fn json(value: Value) -> Self {
+        Self::Text(value.to_string())
+    }
+
+    /// A tool that takes `{id}`, with `fields` over its usual ones.
+    pub fn draft(fields: Value, body: &str) -> Self {
+        let mut draft = json!({
+            "key": "item_name",
+            "description": "Gives an item's name.",
+            "input_schema": {"type": "object", "properties": {"id": {"type": "integer"}}},
+            "operations": ["GET /items/{id}"],
+        });
+        draft.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        Self::Text(format!(
+            "```json\n{draft}\n```\n```js\nexport default async function (input) {{\n{body}\n}}\n```"
+        ))
+    }
+
+    pub fn good_draft() -> Self {
+        let body = "const response = await fetch(`/items/${input.id}`);
+                    if (!response.ok) throw new Error(await response.text());
+                    return { name: (await response.json()).name };";
+        Self::draft(json!({}), body)
+    }
+}
+
+#[derive(Default)]
+struct Script {
+    replies: HashMap<Role, VecDeque<Say>>,
+    requests: Vec<(Role, Value)>,
+}
+
+#[derive(Clone)]
+pub struct Model {
+    pub url: String,
+    script: Arc<Mutex<Script>>,
+}
+
+impl Model {
+    /// Until told otherwise, it drafts [`Say::good_draft`] and approves of everything.
+    pub async fn start() -> Self {
+        let script = Arc::<Mutex<Script>>::default();
+        let router =
+            Router::new().route("/v1/chat/completions", post(answer)).with_state(script.clone());
+        let model = Self { url: format!("{}/v1", super::serve(router).await), script };
+        model.says(Role::Research, [Say::json(json!({"use": {"shop": ["GET /items/{}"]}}))]);
+        model.says(Role::Draft, [Say::good_draft()]);
+        model.says(Role::Judge, [Say::json(json!({"ok": true, "reason": "It is right."}))]);
+        model
+    }
+
+    /// In this order, and then the last for ever.
+    pub fn says(&self, role: Role, replies: impl IntoIterator<Item = Say>) {
+        self.script.lock().unwrap().replies.insert(role, replies.into_iter().collect());
+    }
+
+    pub fn requests(&self, role: Role) -> Vec<Value> {
+        let script = self.script.lock().unwrap();
+        script
+            .requests
+            .iter()
+            .filter(|(asked, _)| *asked == role)
+            .map(|(_, request)| request.clone())
+            .collect()
+    }
+
+    /// Each request's user message.
+    pub fn prompts(&self, role: Role) -> Vec<String> {
+        let prompt =
+            |request: &Value| request["messages"][1]["content"].as_str().unwrap().to_owned();
+        self.requests(role).iter().map(prompt).collect()
+    }
+}
+
+async fn answer(State(script): State<Arc<Mutex<Script>>>, Json(request): Json<Value>) -> Response {
+    let role = match request["messages"][0]["content"].as_str().unwrap() {
+        system if system.starts_with("You write") => Role::Draft,
+        system if system.starts_with("You review") => Role::Judge,
+        _ => Role::Research,
+    };
+    let say = {
+        let mut script = script.lock().unwrap();
+        script.requests.push((role, request));
+        let replies = script.replies.get_mut(&role).unwrap();
+        if replies.len() > 1 { replies.pop_front().unwrap() } else { replies[0].clone() }
+    };
+    match say {
+        Say::Text(text) => events(vec![
+            json!({"choices": [{"delta": {"content": text}}]}),
+            json!({"choices": [{"delta": {}, "finish_reason": "stop"}]}),
+            json!({"choices": [], "usage": {"prompt_tokens": 1000, "completion_tokens": 100}}),
+        ]),
+    }
+}
+
+fn events(chunks: Vec<Value>) -> Response {
+    let lines = chunks.into_iter().map(|chunk| Ok::<_, Infallible>(format!("data: {chunk}\n\n")));
+    ([("content-type", "text/event-stream")], Body::from_stream(stream::iter(lines)))
+        .into_response()
+}

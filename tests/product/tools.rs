@@ -1,0 +1,45 @@
+//! Tools saved by hand.
+
+use serde_json::json;
+
+use crate::harness::World;
+
+#[tokio::test]
+async fn a_deleted_tool_is_gone_until_it_is_restored() {
+    let world = World::new().await;
+    let runner = json!({"key": "runner", "scopes": ["actions:run"], "sees": "all"});
+    let runner = world.admin.new_agent(runner).await;
+    world.admin.save_template("item", "GET", "/items/{{input.id}}").await.expect(201);
+
+    world.admin.delete("/v1/actions/item").await.expect(200);
+    runner
+        .post("/v1/actions/item/run", json!({"input": {"id": 1}}))
+        .await
+        .refused(404, "not_found");
+    world.admin.save_template("item", "GET", "/items").await.refused(409, "key_taken");
+
+    world.admin.post("/v1/actions/item/restore", json!({})).await.expect(200);
+    assert_eq!(runner.run("item", json!({"id": 1})).await["output"]["name"], "anvil");
+}
+
+#[tokio::test]
+async fn an_admin_changes_what_tests_may_do_and_what_builds_read() {
+    let world = World::unconnected(&[]).await;
+    let connection = world.shop.connect(&world.admin, "shop", "off").await;
+    world
+        .admin
+        .post("/v1/builds", crate::harness::brief())
+        .await
+        .refused(422, "no_test_connection");
+
+    let path = format!("/v1/connections/{}", connection["id"].as_str().unwrap());
+    world.admin.patch(&path, json!({"build_testing": "reads"})).await.expect(200);
+    world
+        .admin
+        .put("/v1/connectors/shop/notes", json!({"notes": ["Ids start at 1."]}))
+        .await
+        .expect(200);
+
+    assert_eq!(world.build(crate::harness::brief()).await["status"], "succeeded");
+    assert!(world.model.prompts(crate::harness::Role::Draft)[0].contains("Ids start at 1."));
+}
