@@ -4,5 +4,7 @@
 //! PostgreSQL and Redis, with the API and the worker as separate processes.
 
 mod building;
+mod drafting;
 mod harness;
+mod planted;
 mod tools;
