@@ -8,11 +8,12 @@ use http::header::AUTHORIZATION;
 use http::{HeaderName, HeaderValue};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
-use utoipa::openapi::{ArrayBuilder, OneOfBuilder, RefOr, Schema};
+use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
 use crate::message::is_host_header;
 use crate::path;
+use crate::scrub::Scrubber;
 
 const MAX_CREDENTIALS: usize = 16;
 const MAX_FIELD_BYTES: usize = 16 * 1024;
@@ -45,6 +46,9 @@ pub(crate) enum Auth {
     Path {
         value: String,
     },
+    /// Scrubbed like the others, but never sent.
+    #[serde(skip)]
+    Withheld(String),
 }
 
 impl Credentials {
@@ -63,6 +67,27 @@ impl Credentials {
             }
         }
         Ok(Self(cleaned))
+    }
+
+    pub fn with_bearer(mut self, token: &str) -> Self {
+        self.0.push(Auth::Bearer { token: token.to_owned() });
+        self
+    }
+
+    /// Adds secrets that are only to be scrubbed, such as a refresh token.
+    pub fn withholding(mut self, secrets: impl IntoIterator<Item = String>) -> Self {
+        self.0.extend(secrets.into_iter().map(Auth::Withheld));
+        self
+    }
+
+    /// `text` without any of these credentials.
+    pub fn scrubbed(&self, text: String) -> String {
+        Scrubber::of(self).text(text)
+    }
+
+    /// The schema of one credential.
+    pub fn part_schema() -> RefOr<Schema> {
+        Auth::schema()
     }
 
     /// The `type` of each credential; empty where there is none.
@@ -99,11 +124,6 @@ impl Auth {
         let Some(fields) = value.as_object() else {
             return Err(r#"auth must be an object such as {"type": "bearer", "token": "…"}, or a list of them"#.into());
         };
-        if value["type"] == "oauth2" {
-            return Err(
-                "auth of type oauth2 is not supported; give an access token as type bearer".into(),
-            );
-        }
         for (name, field) in fields {
             if field.as_str().is_none_or(|text| text.len() > MAX_FIELD_BYTES) {
                 return Err(format!(
@@ -122,6 +142,7 @@ impl Auth {
             Self::Query { .. } => "query",
             Self::Basic { .. } => "basic",
             Self::Path { .. } => "path",
+            Self::Withheld(_) => "withheld",
         }
     }
 
@@ -132,7 +153,7 @@ impl Auth {
             text => Ok(text.to_owned()),
         };
         Ok(match self {
-            Self::None {} => self,
+            Self::None {} | Self::Withheld(_) => self,
             Self::Bearer { token } => {
                 let token = token.trim_start();
                 Self::Bearer {
@@ -182,7 +203,9 @@ impl Auth {
                 )?;
                 (name, value.clone())
             }
-            Self::None {} | Self::Query { .. } | Self::Path { .. } => return Ok(None),
+            Self::None {} | Self::Query { .. } | Self::Path { .. } | Self::Withheld(_) => {
+                return Ok(None);
+            }
         };
         let mut value = HeaderValue::from_bytes(value.as_bytes()).map_err(|_| {
             format!("the {} credential holds a line break or a control character", self.kind())
@@ -229,12 +252,3 @@ impl fmt::Debug for Credentials {
         f.debug_tuple("Credentials").field(&self.kinds()).finish()
     }
 }
-
-impl PartialSchema for Credentials {
-    fn schema() -> RefOr<Schema> {
-        let list = ArrayBuilder::new().items(Auth::schema());
-        Schema::OneOf(OneOfBuilder::new().item(Auth::schema()).item(list).build()).into()
-    }
-}
-
-impl ToSchema for Credentials {}

@@ -73,6 +73,8 @@ pub enum FailureCode {
     MemoryLimit,
     RequestLimit,
     SizeLimit,
+    /// An OAuth connection had no access token, so the tool did not start. Such a run is refunded.
+    NoAccessToken,
     /// The host failed or stopped before the run ended. Such a run is refunded.
     Interrupted,
 }

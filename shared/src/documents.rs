@@ -12,8 +12,8 @@ use tokio::sync::{Mutex, OnceCell, OwnedMutexGuard};
 use tokio::time::Instant;
 use url::Url;
 
-use crate::connections::Link;
-use crate::db::{Json, sql};
+use crate::connections::{Access, Link};
+use crate::db::{Json, Tx, sql};
 use crate::{App, Result, Timestamp, ids, text};
 
 pub(crate) const FRESH_FOR: Duration = Duration::from_secs(10 * 60);
@@ -50,7 +50,7 @@ type Entries = HashMap<String, (Timestamp, Outcome)>;
 /// One look at a connection's documents. It makes one query if all that it is asked for is fresh.
 pub struct Shelf<'a> {
     app: &'a App,
-    connection_id: &'a str,
+    link: &'a Link,
     target: Target,
     edition: String,
     entries: Entries,
@@ -61,6 +61,7 @@ struct Turn {
     _guard: OwnedMutexGuard<()>,
     /// Read again after waiting, since whoever went first has filled them.
     entries: Entries,
+    access: Access,
     deadline: Instant,
 }
 
@@ -70,7 +71,7 @@ impl<'a> Shelf<'a> {
         let urls = (&target.base_url, &target.graphql_url, &link.connector.profile.docs_url);
         let mut shelf = Self {
             app,
-            connection_id: &link.connection_id,
+            link,
             edition: ids::digest(json!(urls).to_string()),
             target,
             entries: Entries::new(),
@@ -104,7 +105,7 @@ impl<'a> Shelf<'a> {
     pub async fn body(&self, document: &Document) -> Result<Option<Vec<u8>>> {
         let stored: Option<(Json<Outcome>, Vec<u8>)> = sql!(
             "SELECT outcome, body FROM documents WHERE connection_id = $1 AND request = $2",
-            self.connection_id,
+            &self.link.connection_id,
             &document.request,
         )
         .optional(&self.app.db)
@@ -117,7 +118,7 @@ impl<'a> Shelf<'a> {
         let rows: Vec<(String, Timestamp, Json<Outcome>)> = sql!(
             "SELECT request, fresh_until, outcome FROM documents
              WHERE connection_id = $1 AND edition = $2",
-            self.connection_id,
+            &self.link.connection_id,
             &self.edition,
         )
         .all(&self.app.db)
@@ -129,10 +130,12 @@ impl<'a> Shelf<'a> {
     }
 
     async fn take_turn(&self) -> Result<Turn> {
-        let lock: Result<_> = TURNS.get_or_insert_with(self.connection_id, || Ok(Arc::default()));
+        let access = self.link.access(self.app).await?;
+        let lock: Result<_> =
+            TURNS.get_or_insert_with(&self.link.connection_id, || Ok(Arc::default()));
         let guard = lock?.lock_owned().await;
         let entries = self.stored().await?;
-        Ok(Turn { _guard: guard, entries, deadline: Instant::now() + PATIENCE })
+        Ok(Turn { _guard: guard, entries, access, deadline: Instant::now() + PATIENCE })
     }
 
     async fn obtain(&self, request: String, mut fetch: Fetch) -> Result<Outcome> {
@@ -153,12 +156,18 @@ impl<'a> Shelf<'a> {
         }
 
         let asking =
-            self.app.sandbox.egress().fetch(&fetch, Some(&self.target), MAX_DOCUMENT_BYTES);
+            self.app.sandbox.egress().fetch(&fetch, Some(&turn.access.target), MAX_DOCUMENT_BYTES);
         let answer = match tokio::time::timeout_at(turn.deadline, asking).await {
             Ok(answer) => answer.map_err(|failure| failure.message),
             Err(_) => Err(format!("there was no answer within {} s", PATIENCE.as_secs())),
         };
-        let is_settled = answer.as_ref().is_ok_and(|it| !matches!(it.status, 408 | 429 | 500..));
+        let is_settled = match &answer {
+            Ok(Response { url, status, .. }) => {
+                let needs_new_token = turn.access.note_answer(self.app, url, *status).await;
+                !needs_new_token && !matches!(status, 408 | 429 | 500..)
+            }
+            Err(_) => false,
+        };
         let fresh_until = Timestamp::now() + if is_settled { FRESH_FOR } else { RETRY_AFTER };
         match (answer.and_then(|response| usable(response, &fetch)), kept) {
             (Ok(response), _) => {
@@ -175,7 +184,7 @@ impl<'a> Shelf<'a> {
             (Err(_), Some(kept)) => {
                 let renew = sql!(
                     "UPDATE documents SET fresh_until = $3 WHERE connection_id = $1 AND request = $2",
-                    self.connection_id,
+                    &self.link.connection_id,
                     &request,
                     fresh_until,
                 );
@@ -196,7 +205,7 @@ impl<'a> Shelf<'a> {
         let mut tx = self.app.db.begin().await?;
         sql!(
             "DELETE FROM documents WHERE connection_id = $1 AND (edition <> $2 OR fresh_until < $3)",
-            self.connection_id,
+            &self.link.connection_id,
             &self.edition,
             Timestamp::now() - KEPT_FOR,
         )
@@ -207,7 +216,7 @@ impl<'a> Shelf<'a> {
              SELECT id, $2, $3, $4, $5, $6 FROM connections WHERE id = $1
              ON CONFLICT (connection_id, request) DO UPDATE
              SET edition = $3, fresh_until = $4, outcome = $5, body = $6",
-            self.connection_id,
+            &self.link.connection_id,
             request,
             &self.edition,
             fresh_until,
@@ -240,6 +249,11 @@ pub(crate) fn conditions(response: &Response) -> Conditions {
         .into_iter()
         .filter_map(|(ask, told)| Some((ask.to_owned(), response.header(told)?.to_owned())))
         .collect()
+}
+
+/// For when the credentials change, since what a server shows depends on them.
+pub(crate) async fn forget(tx: &mut Tx, connection_id: &str) -> Result<()> {
+    sql!("DELETE FROM documents WHERE connection_id = $1", connection_id).run(tx).await.map(drop)
 }
 
 /// Makes the next look revalidate everything, as when the API is known to have changed.

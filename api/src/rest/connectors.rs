@@ -2,7 +2,6 @@ use axum::Json;
 use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use serde::Deserialize;
-use shared::connections::{self, Connection, ConnectionChange, NewConnection};
 use shared::connectors::{self, Connector, NewConnector, OperationSummary};
 use shared::spec::MAX_SPEC_BYTES;
 use shared::{App, Page, Paging};
@@ -21,8 +20,6 @@ pub fn routes() -> OpenApiRouter<App> {
         .layer(DefaultBodyLimit::max(MAX_SPEC_BYTES * 3 / 2))
         .routes(routes!(list_operations))
         .routes(routes!(set_notes))
-        .routes(routes!(create_connection, list_connections))
-        .routes(routes!(get_connection, change_connection, delete_connection))
 }
 
 /// Add an API
@@ -102,54 +99,4 @@ async fn set_notes(
     CallWith(app, caller, body): CallWith<Notes>,
 ) -> Answer<Connector> {
     Ok(Json(connectors::set_notes(&app, &caller, &key, &body.notes).await?))
-}
-
-/// Store credentials for a connector
-#[utoipa::path(post, path = "/v1/connections", request_body = NewConnection,
-    responses((status = 201, body = Connection)))]
-async fn create_connection(
-    CallWith(app, caller, new): CallWith<NewConnection>,
-) -> AnswerWithStatus<Connection> {
-    Ok((StatusCode::CREATED, Json(connections::create(&app, &caller, new).await?)))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct OfConnector {
-    connector: Option<String>,
-}
-
-/// List connections
-#[utoipa::path(get, path = "/v1/connections", params(OfConnector, Paging),
-    responses((status = 200, body = Page<Connection>)))]
-async fn list_connections(
-    Call(app, caller): Call,
-    Query(of): Query<OfConnector>,
-    Query(paging): Query<Paging>,
-) -> Answer<Page<Connection>> {
-    Ok(Json(connections::list(&app, &caller, of.connector.as_deref(), &paging).await?))
-}
-
-/// Read a connection, without its secret
-#[utoipa::path(get, path = "/v1/connections/{id}", params(("id" = String, Path)),
-    responses((status = 200, body = Connection)))]
-async fn get_connection(Call(app, caller): Call, Path(id): Path<String>) -> Answer<Connection> {
-    Ok(Json(connections::get(&app, &caller, &id).await?))
-}
-
-/// Change a connection's credentials, or what builds may do with it
-#[utoipa::path(patch, path = "/v1/connections/{id}", params(("id" = String, Path)),
-    request_body = ConnectionChange, responses((status = 200, body = Connection)))]
-async fn change_connection(
-    Path(id): Path<String>,
-    CallWith(app, caller, change): CallWith<ConnectionChange>,
-) -> Answer<Connection> {
-    Ok(Json(connections::change(&app, &caller, &id, change).await?))
-}
-
-/// Remove a connection
-#[utoipa::path(delete, path = "/v1/connections/{id}", params(("id" = String, Path)),
-    responses((status = 200, body = Connection)))]
-async fn delete_connection(Call(app, caller): Call, Path(id): Path<String>) -> Answer<Connection> {
-    Ok(Json(connections::delete(&app, &caller, &id).await?))
 }

@@ -3,6 +3,7 @@
 mod actions;
 mod agents;
 mod builds;
+mod connections;
 mod connectors;
 mod error;
 mod extract;
@@ -32,6 +33,7 @@ struct Document;
 pub fn router() -> Router<App> {
     let (router, mut document) = OpenApiRouter::with_openapi(Document::openapi())
         .merge(connectors::routes())
+        .merge(connections::routes())
         .merge(builds::routes())
         .merge(actions::routes())
         .merge(runs::routes())

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use bytes::Bytes;
-use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method};
 use url::{Host, Url};
 
@@ -144,6 +144,27 @@ impl Egress {
             )
         };
         tokio::time::timeout(DOCUMENT_TIMEOUT, follow).await.map_err(timed_out)?
+    }
+
+    /// POSTs an encoded form, as to a token endpoint, and follows no redirect. Any status is `Ok`.
+    /// The answer is not scrubbed, and the caller bounds the time.
+    pub async fn post_form(
+        &self,
+        url: &Url,
+        authorization: Option<&str>,
+        form: String,
+        max_bytes: usize,
+    ) -> Result<Response, Failure> {
+        self.check_url(url)?;
+        let mut request = self
+            .client
+            .post(url.clone())
+            .header(ACCEPT, "application/json")
+            .header(CONTENT_TYPE, "application/x-www-form-urlencoded");
+        if let Some(authorization) = authorization {
+            request = request.header(AUTHORIZATION, authorization);
+        }
+        receive::response(request.body(form), url, max_bytes).await
     }
 
     /// Sends one request. Credentials exist only inside this call: what it returns is scrubbed.

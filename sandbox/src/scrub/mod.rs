@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::outcome::preview;
-use crate::{Failure, Response, Target};
+use crate::{Credentials, Failure, Response, Target};
 use escapes::{Escaping, Unescaped};
 use needles::Needles;
 
@@ -38,6 +38,10 @@ impl Scrubber {
         Self(Needles::of_credentials(
             targets.into_iter().flat_map(|target| target.credentials.iter()),
         ))
+    }
+
+    pub fn of(credentials: &Credentials) -> Self {
+        Self(Needles::of_credentials(credentials.iter()))
     }
 
     pub fn text(&self, text: String) -> String {

@@ -49,6 +49,7 @@ impl Needles {
                 }
                 Auth::Header { name, value } => needles.add_header(name, value),
                 Auth::Query { name, value } => needles.add(value, &[&format!("{name}=")]),
+                Auth::Withheld(secret) => needles.add(secret, &["secret=", "token="]),
                 Auth::Path { value } => {
                     let value = value.trim_matches('/');
                     needles.add(value, &["/"]);

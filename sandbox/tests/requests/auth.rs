@@ -1,6 +1,5 @@
 use sandbox::{Credentials, parse_base_url};
 use serde_json::{Value, json};
-use utoipa::PartialSchema;
 
 use crate::api::Api;
 use crate::tool::Tool;
@@ -68,7 +67,7 @@ fn credentials_survive_storage_and_stay_out_of_debug_output() {
         json!(cleaned(json!({"type": "bearer", "token": " Bearer s3cret\n"})).unwrap()),
         bearer
     );
-    assert!(json!(Credentials::schema()).to_string().contains("bearer"));
+    assert!(json!(Credentials::part_schema()).to_string().contains("bearer"));
 }
 
 #[test]
@@ -76,7 +75,6 @@ fn bad_credentials_are_explained_without_being_quoted() {
     for (auth, cause) in [
         (json!("12345"), "must be an object"),
         (json!({"token": "12345"}), "`type`"),
-        (json!({"type": "oauth2", "scopes": ["12345"]}), "oauth2 is not supported"),
         (json!({"type": "magic"}), "`bearer`"),
         (json!({"type": "bearer"}), "`token`"),
         (json!({"type": "bearer", "token": 12345}), "must be a string"),

@@ -4,7 +4,8 @@ use anyhow::Context;
 use sandbox::{Credentials, Target};
 use url::Url;
 
-use super::{BuildTesting, DEFAULT_ENVIRONMENT};
+use super::oauth::Grant;
+use super::{BuildTesting, DEFAULT_ENVIRONMENT, Status, TokenSupply};
 use crate::connectors::{self, Connector};
 use crate::db::sql;
 use crate::{App, Error, Result};
@@ -20,14 +21,19 @@ pub struct Link {
     pub build_testing: BuildTesting,
     own_base_url: Option<String>,
     sealed_auth: Vec<u8>,
+    sealed_grant: Option<Vec<u8>>,
+    #[sqlx(flatten)]
+    supply: TokenSupply,
 }
 
 macro_rules! select_links {
     ($rest:literal) => {
         concat!(
             "SELECT n.id AS connection_id, n.build_testing, n.base_url AS own_base_url,
-                    n.sealed_auth, c.id, c.key, c.profile, c.spec, c.notes, c.created_at
+                    n.sealed_auth, g.sealed_grant, g.renewable, g.expires_at,
+                    c.id, c.key, c.profile, c.spec, c.notes, c.created_at
              FROM connections n JOIN connectors c ON c.id = n.connector_id
+             LEFT JOIN oauth_grants g ON g.connection_id = n.id
              WHERE c.workspace_id = $1 ",
             $rest
         )
@@ -43,10 +49,18 @@ impl Link {
         &self.connector.key
     }
 
+    pub(super) fn uses_oauth(&self) -> bool {
+        self.sealed_grant.is_some()
+    }
+
+    /// Knows every secret, for scrubbing, but sends no access token: [`Link::access`] adds that.
     pub(crate) fn open(&self, app: &App) -> Result<Target> {
         let plain = app.vault.unseal(&self.connection_id, &self.sealed_auth)?;
         // Without the parser's message, which could quote the secret.
-        let credentials = serde_json::from_slice(&plain).ok().context("stored credentials")?;
+        let mut credentials = serde_json::from_slice(&plain).ok().context("stored credentials")?;
+        if let Some(sealed) = &self.sealed_grant {
+            credentials = Grant::unseal(app, &self.connection_id, sealed)?.hiding(credentials);
+        }
         let base_url = self.own_base_url.as_deref().map(Url::parse).transpose();
         Ok(target(&self.connector, base_url.context("a stored URL")?.as_ref(), credentials))
     }
@@ -131,6 +145,11 @@ pub(crate) async fn for_testing(
     .all(&app.db)
     .await?;
     links.dedup_by(|later, first| later.connector.key == first.connector.key);
+    let is_ready = |link: &Link| link.supply.status() == Status::Ready;
+    if let Some(first) = links.first().filter(|_| !links.iter().any(is_ready)) {
+        return Err(first.unauthorized());
+    }
+    links.retain(is_ready);
     if links.len() > MAX_CANDIDATES {
         let message = format!("{} connectors allow testing. Name one as `connector`.", links.len());
         return Err(Error::invalid("connector_required", "connector", message));
@@ -160,5 +179,10 @@ pub(crate) async fn login(app: &App, workspace_id: &str, of: &Connector) -> Resu
     )
     .optional(&app.db)
     .await?;
-    link.map(|link| link.open(app)).transpose()
+    let Some(link) = link else { return Ok(None) };
+    match link.access(app).await {
+        // The spec may well be public.
+        Err(Error::Refused(..)) => link.open(app).map(Some),
+        access => Ok(Some(access?.target)),
+    }
 }

@@ -1,14 +1,19 @@
 //! Credentials for a connector, one set for each environment.
 
+mod access;
+mod auth;
 mod links;
+mod oauth;
 
-use sandbox::Credentials;
+use sandbox::Target;
 use serde::{Deserialize, Serialize};
-use url::Url;
 use utoipa::ToSchema;
 
+pub(crate) use access::Access;
+pub use auth::Auth;
 pub use links::{Link, by_ids};
 pub(crate) use links::{for_run, for_testing, login};
+pub use oauth::{Authorization, Callback, authorize, finish_authorization};
 
 use crate::agents::{Caller, Scope};
 use crate::connectors::{self, Connector, Reading, SpecStatus};
@@ -16,7 +21,6 @@ use crate::db::{Json, sql, stored_as_text};
 use crate::{App, Error, Page, Paging, Result, Timestamp, idempotency, ids, text, workspaces};
 
 const DEFAULT_ENVIRONMENT: &str = "production";
-const MAX_AUTH_BYTES: usize = 32 * 1024;
 
 /// What the builder may do with a connection while it tests a draft.
 #[derive(
@@ -46,7 +50,7 @@ stored_as_text!(BuildTesting);
 #[serde(deny_unknown_fields)]
 pub struct NewConnection {
     pub connector: String,
-    pub auth: Credentials,
+    pub auth: Auth,
     #[serde(default)]
     pub build_testing: BuildTesting,
     /// `production` by default.
@@ -58,8 +62,40 @@ pub struct NewConnection {
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ConnectionChange {
-    pub auth: Option<Credentials>,
+    /// Replaces all of it, and drops any OAuth tokens.
+    pub auth: Option<Auth>,
     pub build_testing: Option<BuildTesting>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = ConnectionStatus)]
+pub enum Status {
+    Ready,
+    /// A person must visit the URL from `POST /v1/connections/{id}/authorize`.
+    NeedsAuthorization,
+}
+
+/// The columns of an OAuth grant that decide the status. They are null without one.
+#[derive(Debug, Clone, sqlx::FromRow)]
+struct TokenSupply {
+    renewable: Option<bool>,
+    expires_at: Option<Timestamp>,
+}
+
+impl TokenSupply {
+    fn status(&self) -> Status {
+        match (self.renewable, self.expires_at) {
+            (Some(false), Some(end)) if end <= Timestamp::now() => Status::NeedsAuthorization,
+            _ => Status::Ready,
+        }
+    }
+}
+
+impl From<TokenSupply> for Status {
+    fn from(supply: TokenSupply) -> Self {
+        supply.status()
+    }
 }
 
 /// Never holds the secret.
@@ -72,6 +108,10 @@ pub struct Connection {
     pub build_testing: BuildTesting,
     #[schema(value_type = Vec<String>)]
     pub auth_types: Json<Vec<String>>,
+    #[sqlx(flatten, try_from = "TokenSupply")]
+    pub status: Status,
+    /// Why the last renewal of an OAuth token failed, until another is tried.
+    pub token_error: Option<String>,
     pub created_at: Timestamp,
 }
 
@@ -79,8 +119,9 @@ macro_rules! select_connections {
     ($rest:literal) => {
         concat!(
             "SELECT n.id, c.key AS connector, n.environment, n.base_url, n.build_testing,
-                    n.auth_types, n.created_at
+                    n.auth_types, g.renewable, g.expires_at, g.failure AS token_error, n.created_at
              FROM connections n JOIN connectors c ON c.id = n.connector_id
+             LEFT JOIN oauth_grants g ON g.connection_id = n.id
              WHERE c.workspace_id = $1 ",
             $rest
         )
@@ -102,8 +143,12 @@ async fn insert(app: &App, caller: &Caller, new: NewConnection) -> Result<String
     let environment = environment(new.environment.as_deref())?;
     let base_url = new.base_url.map(|url| connectors::base_url(app, &url)).transpose()?;
     let id = ids::new("con");
-    let (auth, sealed) = seal(app, &id, new.auth)?;
-    let reading = read_waiting_spec(app, &connector, base_url.as_ref(), &auth).await?;
+    let auth = new.auth.checked(app).await?;
+    let login = auth.sendable().map(|it| links::target(&connector, base_url.as_ref(), it));
+    let reading = match login {
+        Some(login) => read_waiting_spec(app, &connector, &login).await?,
+        None => None,
+    };
 
     let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
     connector.require_unchanged(&mut tx).await?;
@@ -123,18 +168,18 @@ async fn insert(app: &App, caller: &Caller, new: NewConnection) -> Result<String
     sql!(
         "INSERT INTO connections
            (id, connector_id, environment, base_url, build_testing, auth_types, sealed_auth, created_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+         VALUES ($1, $2, $3, $4, $5, '[]', $6, $7)",
         &id,
         &connector.id,
         &environment,
         base_url.as_ref().map(|url| url.as_str().trim_end_matches('/')),
         new.build_testing,
-        Json(auth.kinds()),
-        sealed,
+        Vec::new(),
         Timestamp::now(),
     )
     .run(&mut tx)
     .await?;
+    auth.store(app, &mut tx, &id).await?;
     if let Some(reading) = reading {
         reading.store(&mut tx, &connector.id).await?;
     }
@@ -143,28 +188,35 @@ async fn insert(app: &App, caller: &Caller, new: NewConnection) -> Result<String
     Ok(id)
 }
 
-fn seal(app: &App, connection_id: &str, auth: Credentials) -> Result<(Credentials, Vec<u8>)> {
-    let auth = auth.cleaned().map_err(|why| Error::invalid("invalid_auth", "auth", why))?;
-    let plain = serde_json::json!(auth).to_string();
-    text::within("auth", plain.len(), MAX_AUTH_BYTES)?;
-    Ok((auth, app.vault.seal(connection_id, plain.as_bytes())))
-}
-
 /// Reads a spec that was behind a login, if these credentials are for its origin.
 async fn read_waiting_spec(
     app: &App,
     connector: &Connector,
-    base_url: Option<&Url>,
-    auth: &Credentials,
+    login: &Target,
 ) -> Result<Option<Reading>> {
-    let login = links::target(connector, base_url, auth.clone());
     let waiting = connector.spec.spec_status == SpecStatus::NeedsConnection;
     match &connector.profile.openapi_url {
         Some(url) if waiting && url.origin() == login.base_url.origin() => {
-            Reading::of_url(app, &connector.profile, url, Some(&login)).await.map(Some)
+            Reading::of_url(app, &connector.profile, url, Some(login)).await.map(Some)
         }
         _ => Ok(None),
     }
+}
+
+/// Reads and stores a spec that was waiting for this connection to be authorized.
+async fn catch_up_on_spec(app: &App, workspace_id: &str, id: String) -> Result<()> {
+    let Some(link) = by_ids(app, workspace_id, &[id]).await?.pop() else { return Ok(()) };
+    if link.connector.spec.spec_status != SpecStatus::NeedsConnection {
+        return Ok(());
+    }
+    let login = link.access(app).await?.target;
+    let Some(reading) = read_waiting_spec(app, &link.connector, &login).await? else {
+        return Ok(());
+    };
+    let mut tx = workspaces::begin_change(app, workspace_id).await?;
+    link.connector.require_unchanged(&mut tx).await?;
+    reading.store(&mut tx, &link.connector.id).await?;
+    tx.commit().await
 }
 
 pub async fn change(
@@ -174,20 +226,13 @@ pub async fn change(
     change: ConnectionChange,
 ) -> Result<Connection> {
     get(app, caller, id).await?;
+    let auth = match change.auth {
+        Some(auth) => Some(auth.checked(app).await?),
+        None => None,
+    };
     let mut tx = app.db.begin().await?;
-    if let Some(auth) = change.auth {
-        let (auth, sealed) = seal(app, id, auth)?;
-        let kinds = Json(auth.kinds());
-        sql!(
-            "UPDATE connections SET auth_types = $2, sealed_auth = $3 WHERE id = $1",
-            id,
-            kinds,
-            sealed
-        )
-        .run(&mut tx)
-        .await?;
-        // What a server shows depends on the credentials.
-        sql!("DELETE FROM documents WHERE connection_id = $1", id).run(&mut tx).await?;
+    if let Some(auth) = auth {
+        auth.store(app, &mut tx, id).await?;
     }
     if let Some(build_testing) = change.build_testing {
         sql!("UPDATE connections SET build_testing = $2 WHERE id = $1", id, build_testing)

@@ -206,7 +206,8 @@ impl Link {
             return Ok(connector);
         };
         let fetch = Fetch { headers, ..Fetch::get(url) };
-        let Some(reading) = changed(app, &profile, &fetch, &self.open(app)?).await else {
+        let Some(reading) = changed(app, &profile, &fetch, &self.access(app).await?.target).await
+        else {
             return Ok(connector);
         };
         let mut tx = app.db.begin().await?;

@@ -13,7 +13,7 @@ use crate::agents::{Caller, Scope};
 use crate::db::{Json, Tx, sql};
 use crate::events::Notice;
 use crate::ledger::{self, Account, EntryKind};
-use crate::{App, Money, Result, Timestamp, connections, idempotency, ids};
+use crate::{App, Error, Money, Result, Timestamp, connections, idempotency, ids};
 
 const APPROVAL_LASTS: Duration = Duration::from_secs(24 * 3600);
 
@@ -99,6 +99,9 @@ pub(super) async fn admit(app: &App, tx: &mut Tx, account: Account<'_>) -> Resul
 pub(super) async fn execute(app: &App, id: &str, call: Call) -> Result<()> {
     match call.execute(app).await {
         Ok(outcome) => record(app, id, outcome).await?,
+        Err(Error::Refused(_, why)) => {
+            refund(app, id, Failure::new(FailureCode::NoAccessToken, why.message)).await?;
+        }
         Err(error) => {
             tracing::error!(run = id, "the sandbox failed: {error:#}");
             refund_interrupted(app, id).await?;
@@ -141,6 +144,10 @@ async fn refund_interrupted(app: &App, id: &str) -> Result<()> {
         "Toolsmith failed or stopped before this run ended, so it was not charged. \
          Requests that the tool had already sent may have taken effect.",
     );
+    refund(app, id, failure).await
+}
+
+async fn refund(app: &App, id: &str, failure: Failure) -> Result<()> {
     let mut tx = app.db.begin().await?;
     let charged: Option<(String, String, Money)> = sql!(
         "UPDATE runs SET status = 'failed', error = $2, deadline = NULL

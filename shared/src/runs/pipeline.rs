@@ -1,7 +1,9 @@
 //! The one way from a definition and an input to the sandbox, for runs and live tests alike.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use futures::future::try_join_all;
 use sandbox::{Failure, FailureCode, Job, Journal, Limits, Outcome, Writes};
 use serde_json::Value;
 
@@ -14,7 +16,9 @@ const RESPONSE_BYTES_IN_TESTS: usize = 1024 * 1024;
 
 /// An input that has been validated, with the connections that it will use.
 pub(crate) struct Call {
+    /// Has no targets until it executes, so that a call that only waits fetches no token.
     job: Job,
+    links: Vec<Link>,
 }
 
 impl Call {
@@ -25,10 +29,11 @@ impl Call {
         links: &[Link],
     ) -> Result<Self> {
         schema::check_input(app, &definition.input_schema, &input)?;
-        let open = |key: &str| {
+        let link_of = |key: &str| {
             let link = links.iter().find(|link| link.connector.key == key);
-            link.ok_or_else(|| connection_gone(key))?.open(app)
+            link.cloned().ok_or_else(|| connection_gone(key))
         };
+        let links = definition.connectors().into_iter().map(link_of).collect::<Result<_>>()?;
         let writes = match definition.is_read_only() {
             true => Writes::Refused { reason: "this tool is marked read-only".to_owned() },
             false => Writes::Allowed,
@@ -36,13 +41,13 @@ impl Call {
         let job = Job {
             implementation: definition.implementation.clone(),
             input,
-            targets: definition.connectors().into_iter().map(open).collect::<Result<_>>()?,
+            targets: Vec::new(),
             operations: definition.declared()?,
             writes,
             limits: Limits::default(),
             seed: None,
         };
-        Ok(Self { job })
+        Ok(Self { job, links })
     }
 
     /// Puts the `build_testing` gate and the write journal in front of the call.
@@ -52,8 +57,7 @@ impl Call {
         journal: Arc<dyn Journal>,
         seed: u64,
     ) -> Result<Self> {
-        let is_used =
-            |link: &&Link| self.job.targets.iter().any(|to| to.connector == link.connector.key);
+        let is_used = |link: &&Link| self.links.iter().any(|used| used.key() == link.key());
         let used: Vec<_> = links.iter().filter(is_used).collect();
         if let Some(link) = used.iter().find(|link| link.build_testing == BuildTesting::Off) {
             let message = format!(
@@ -77,8 +81,22 @@ impl Call {
         Ok(self)
     }
 
-    pub async fn execute(self, app: &App) -> Result<Outcome> {
+    /// A refusal means that a connection has no access token, and that nothing was sent.
+    pub async fn execute(mut self, app: &App) -> Result<Outcome> {
+        let began = Instant::now();
+        let accesses = try_join_all(self.links.iter().map(|link| link.access(app))).await?;
+        self.job.targets = accesses.iter().map(|access| access.target.clone()).collect();
+        // Waiting for a token counts, because a run that outlives its time is taken for dead.
+        let waited = Duration::from_secs(began.elapsed().as_secs());
+        self.job.limits.wall = self.job.limits.wall.saturating_sub(waited);
+
         let mut outcome = app.sandbox.run(self.job).await?;
+        for access in &accesses {
+            let sent = outcome.requests.iter().filter(|it| it.connector == access.target.connector);
+            for request in sent {
+                access.note_answer(app, &request.url, request.status.unwrap_or_default()).await;
+            }
+        }
         if outcome.result.as_ref().is_ok_and(json::is_too_deep) {
             let message =
                 format!("The output is nested more than {} levels deep.", json::MAX_DEPTH);
