@@ -12,13 +12,13 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::actions::Validators;
+use crate::actions::{Catalog, Validators};
 use crate::config::{Settings, given};
 use crate::connectors::SpecCache;
 use crate::db::{Db, sql};
 use crate::events::Bus;
 use crate::vault::Vault;
-use crate::{Result, agents, idempotency, ids, runs};
+use crate::{Result, agents, idempotency, ids, runs, webhooks};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(5);
 
@@ -40,6 +40,7 @@ pub struct Parts {
     pub(crate) vault: Vault,
     pub(crate) specs: SpecCache,
     pub(crate) validators: Validators,
+    pub(crate) catalog: Catalog,
 }
 
 impl Deref for App {
@@ -78,6 +79,7 @@ impl App {
             vault,
             specs: SpecCache::default(),
             validators: Validators::default(),
+            catalog: Catalog::default(),
         })))
     }
 
@@ -112,6 +114,7 @@ impl App {
     /// Ends whatever has outlived its deadline.
     pub async fn sweep(&self) -> Result<()> {
         runs::end_overdue(self).await?;
+        webhooks::send_due(self).await?;
         idempotency::forget_old(self).await?;
         agents::keys::forget_expired(self).await
     }

@@ -15,10 +15,15 @@ use tokio::task::JoinSet;
 
 use crate::ids;
 
-/// A build has joined the backlog. Every other topic is a build's or a run's id.
+/// A build has joined the backlog. A build's or a run's own topic is its id.
 pub const BACKLOG: &str = "backlog";
 /// Ids have been pushed onto the queue.
 pub(crate) const QUEUE: &str = "queue";
+
+/// Someone's list of tools in the workspace may have changed.
+pub fn tools_topic(workspace_id: &str) -> String {
+    format!("tools:{workspace_id}")
+}
 
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
 

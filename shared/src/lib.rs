@@ -27,6 +27,7 @@ pub mod spec;
 pub mod text;
 mod time;
 mod vault;
+pub mod webhooks;
 pub mod workspaces;
 
 pub use app::App;

@@ -86,7 +86,7 @@ async fn found(tx: &mut Tx, key: &str, credit: Money, extra: &[Scope]) -> Result
         key: key.to_owned(),
         scopes: [&[Scope::Run, Scope::Build], more].concat(),
         sees: Sees::All,
-        environment: None,
+        ..NewAgent::default()
     };
     let admin = agent(ADMIN_AGENT, &[&[Scope::Admin], extra].concat());
     Ok(Some(Founded {

@@ -63,6 +63,8 @@ struct Which {
     /// List deleted tools instead.
     #[serde(default)]
     deleted: bool,
+    /// Keywords to search live tools for. The best match comes first.
+    q: Option<String>,
 }
 
 /// List the tools that the caller sees
@@ -72,7 +74,14 @@ async fn list_actions(
     Query(which): Query<Which>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Action>> {
-    Ok(Json(actions::list(&app, &caller, which.deleted, &paging).await?))
+    Ok(Json(match which.q {
+        Some(_) if which.deleted => {
+            let message = "`q` searches only live tools. Leave out `q` or `deleted`.";
+            return Err(Error::invalid("invalid_request", "q", message).into());
+        }
+        Some(query) => actions::matching(&app, &caller, &query, &paging).await?,
+        None => actions::list(&app, &caller, which.deleted, &paging).await?,
+    }))
 }
 
 /// Read a tool

@@ -2,9 +2,10 @@ use axum::Json;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use shared::actions::{self, Action};
+use serde_json::{Map, Value};
+use shared::actions::{self, Action, Attachment, Explanation, Parameters};
 use shared::agents::keys::{self, ApiKey, IssuedKey};
-use shared::agents::{self, Agent, CreatedAgent, NewAgent};
+use shared::agents::{self, Agent, AgentChange, CreatedAgent, NewAgent};
 use shared::{App, Page, Paging};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -16,10 +17,12 @@ use super::extract::{Call, CallWith, Path, Query};
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(create_agent, list_agents))
-        .routes(routes!(get_agent))
+        .routes(routes!(get_agent, change_agent))
         .routes(routes!(issue_key, list_keys))
         .routes(routes!(revoke_key))
+        .routes(routes!(list_attachments))
         .routes(routes!(attach_action, detach_action))
+        .routes(routes!(explain_action))
 }
 
 /// Add an agent, and show its API key once
@@ -41,6 +44,16 @@ async fn list_agents(Call(app, caller): Call, Query(paging): Query<Paging>) -> A
     responses((status = 200, body = Agent)))]
 async fn get_agent(Call(app, caller): Call, Path(agent): Path<String>) -> Answer<Agent> {
     Ok(Json(agents::get(&app, &caller, &agent).await?))
+}
+
+/// Change an agent
+#[utoipa::path(patch, path = "/v1/agents/{agent}", params(("agent" = String, Path)),
+    request_body = AgentChange, responses((status = 200, body = Agent)))]
+async fn change_agent(
+    Path(agent): Path<String>,
+    CallWith(app, caller, change): CallWith<AgentChange>,
+) -> Answer<Agent> {
+    Ok(Json(agents::change(&app, &caller, &agent, change).await?))
 }
 
 /// Issue another API key for an agent
@@ -70,23 +83,39 @@ async fn revoke_key(
     Ok(Json(keys::revoke(&app, &caller, &agent, &id).await?))
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Attachment {
-    /// The agent may also rebuild, save, roll back and delete the tool.
-    #[serde(default)]
+/// List the tools attached to an agent
+#[utoipa::path(get, path = "/v1/agents/{agent}/actions", params(("agent" = String, Path), Paging),
+    responses((status = 200, body = Page<Attachment>)))]
+async fn list_attachments(
+    Call(app, caller): Call,
+    Path(agent): Path<String>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<Attachment>> {
+    Ok(Json(actions::attachments(&app, &caller, &agent, &paging).await?))
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+struct NewAttachment {
+    /// The agent may also rebuild, save, roll back and delete the tool. Not with `fixed`.
     may_change: bool,
+    /// Values that every call gets. The agent neither sees nor sets them.
+    #[schema(value_type = Object)]
+    fixed: Map<String, Value>,
+    /// Names that become required, and that the agent is told to ask its user for.
+    user_supplied: Vec<String>,
 }
 
 /// Let an agent see a tool
 #[utoipa::path(put, path = "/v1/agents/{agent}/actions/{key}",
-    params(("agent" = String, Path), ("key" = String, Path)), request_body = Attachment,
+    params(("agent" = String, Path), ("key" = String, Path)), request_body = NewAttachment,
     responses((status = 200, body = Action)))]
 async fn attach_action(
     Path((agent, key)): Path<(String, String)>,
-    CallWith(app, caller, attachment): CallWith<Attachment>,
+    CallWith(app, caller, new): CallWith<NewAttachment>,
 ) -> Answer<Action> {
-    Ok(Json(actions::attach(&app, &caller, &agent, &key, attachment.may_change).await?))
+    let parameters = Parameters { fixed: new.fixed, user_supplied: new.user_supplied };
+    Ok(Json(actions::attach(&app, &caller, &agent, &key, new.may_change, &parameters).await?))
 }
 
 /// Take a tool away from an agent
@@ -97,4 +126,15 @@ async fn detach_action(
     Path((agent, key)): Path<(String, String)>,
 ) -> Answer<Action> {
     Ok(Json(actions::detach(&app, &caller, &agent, &key).await?))
+}
+
+/// Say why an agent does or does not see a tool
+#[utoipa::path(get, path = "/v1/agents/{agent}/actions/{key}/explain",
+    params(("agent" = String, Path), ("key" = String, Path), ("Toolsmith-State" = Option<String>, Header)),
+    responses((status = 200, body = Explanation)))]
+async fn explain_action(
+    Call(app, caller): Call,
+    Path((agent, key)): Path<(String, String)>,
+) -> Answer<Explanation> {
+    Ok(Json(actions::explain(&app, &caller, &agent, &key).await?))
 }

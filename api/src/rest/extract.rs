@@ -10,7 +10,7 @@ use axum::http::request::Parts;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use shared::agents::Caller;
+use shared::agents::{Caller, STATE_HEADER};
 use shared::idempotency::IdempotencyKey;
 use shared::text::clip;
 use shared::{App, Error, Kind};
@@ -35,7 +35,10 @@ impl FromRequestParts<App> for Call {
             let message = "Send an API key in the header `Authorization: Bearer KEY`.";
             Error::new(Kind::Unauthenticated, "missing_api_key", message)
         })?;
-        Ok(Self(app.clone(), Caller::authenticate(app, api_key).await?))
+        let caller = Caller::authenticate(app, api_key).await?;
+        let state = parts.headers.get(STATE_HEADER).map(|value| value.as_bytes());
+        let state = String::from_utf8_lossy(state.unwrap_or_default());
+        Ok(Self(app.clone(), caller.with_state(&state)?))
     }
 }
 

@@ -2,11 +2,13 @@
 
 mod actions;
 mod agents;
+mod approvals;
 mod builds;
 mod connections;
 mod connectors;
 mod error;
 mod extract;
+mod global_tools;
 mod runs;
 mod workspace;
 
@@ -37,7 +39,9 @@ pub fn router() -> Router<App> {
         .merge(builds::routes())
         .merge(actions::routes())
         .merge(runs::routes())
+        .merge(approvals::routes())
         .merge(agents::routes())
+        .merge(global_tools::routes())
         .merge(workspace::routes())
         .split_for_parts();
     add_what_all_calls_share(&mut document);

@@ -1,8 +1,8 @@
-//! Changes by hand: saving, rolling back, deleting, restoring and granting.
+//! Changes by hand: saving, rolling back, deleting, restoring and trusting.
 
 use super::versions::{self, Author};
-use super::{Action, Approval, Basis, NewAction, basis, visible};
-use crate::agents::{self, Caller, Scope};
+use super::{Action, Approval, Basis, NewAction, basis, commit_change, visible};
+use crate::agents::{Caller, Scope};
 use crate::db::{On, Tx, sql};
 use crate::{App, Error, Result, Timestamp, builds, idempotency, policy, text, workspaces};
 
@@ -15,7 +15,7 @@ pub async fn create(app: &App, caller: &Caller, new: NewAction) -> Result<Action
         versions::require_free(&mut tx, &caller.workspace_id, &key).await?;
         versions::publish(&mut tx, by_hand(caller, &Basis::default()), &key, &definition).await?;
         idempotency::remember(app, &mut tx, caller, &key).await?;
-        tx.commit().await?;
+        commit_change(app, tx, &caller.workspace_id).await?;
         Ok(key)
     });
     visible(&app.db, caller, &key.await?).await
@@ -33,7 +33,7 @@ pub async fn replace(app: &App, caller: &Caller, key: &str, new: NewAction) -> R
     let cases = basis::of(&mut tx, &action.id, action.current.version).await?.cases;
     let basis = Basis { cases, ..Basis::default() };
     versions::publish(&mut tx, by_hand(caller, &basis), key, &definition).await?;
-    finish(tx, caller, key).await
+    finish(app, tx, caller, key).await
 }
 
 /// Publishes an earlier version again as the newest, so that the history only grows. By default it
@@ -56,7 +56,7 @@ pub async fn roll_back(app: &App, caller: &Caller, key: &str, to: Option<i64>) -
         ..by_hand(caller, &basis)
     };
     versions::publish(&mut tx, author, key, &old.definition).await?;
-    finish(tx, caller, key).await
+    finish(app, tx, caller, key).await
 }
 
 /// Keeps the tool's key and versions for [`restore`], and cancels a rebuild of it.
@@ -69,7 +69,7 @@ pub async fn delete(app: &App, caller: &Caller, key: &str) -> Result<Action> {
     if let Some(build_id) = &rebuild {
         builds::request_cancel(&mut tx, build_id).await?;
     }
-    let deleted = finish(tx, caller, key).await?;
+    let deleted = finish(app, tx, caller, key).await?;
     if let Some(build_id) = &rebuild {
         builds::deliver_cancel(app, build_id).await?;
     }
@@ -83,7 +83,7 @@ pub async fn restore(app: &App, caller: &Caller, key: &str) -> Result<Action> {
     if action.deleted_at.is_some() {
         set_deleted(&mut tx, caller, &action, None).await?;
     }
-    finish(tx, caller, key).await
+    finish(app, tx, caller, key).await
 }
 
 async fn set_deleted(
@@ -111,48 +111,7 @@ pub async fn set_approval(
         return Err(Error::invalid("invalid_request", "approval", message));
     }
     sql!("UPDATE actions SET approval = $2 WHERE id = $1", &action.id, level).run(&mut tx).await?;
-    finish(tx, caller, key).await
-}
-
-/// Lets an agent see a tool and, with `may_change`, change it.
-pub async fn attach(
-    app: &App,
-    caller: &Caller,
-    agent: &str,
-    key: &str,
-    may_change: bool,
-) -> Result<Action> {
-    let agent = agents::get(app, caller, agent).await?;
-    let action = super::get(app, caller, key).await?;
-    attach_to(app.db.writer(), &action.id, &agent.id, may_change).await?;
-    Ok(action)
-}
-
-pub async fn detach(app: &App, caller: &Caller, agent: &str, key: &str) -> Result<Action> {
-    let agent = agents::get(app, caller, agent).await?;
-    let action = visible(&app.db, caller, key).await?;
-    sql!("DELETE FROM attachments WHERE agent_id = $1 AND action_id = $2", &agent.id, &action.id)
-        .run(app.db.writer())
-        .await?;
-    Ok(action)
-}
-
-pub(super) async fn attach_to(
-    on: impl Into<On<'_>>,
-    action_id: &str,
-    agent_id: &str,
-    may_change: bool,
-) -> Result<()> {
-    sql!(
-        "INSERT INTO attachments (agent_id, action_id, may_change) VALUES ($1, $2, $3)
-         ON CONFLICT (agent_id, action_id) DO UPDATE SET may_change = $3",
-        agent_id,
-        action_id,
-        may_change,
-    )
-    .run(on)
-    .await?;
-    Ok(())
+    finish(app, tx, caller, key).await
 }
 
 /// A tool that the caller made or was granted. It may be a deleted one.
@@ -183,8 +142,8 @@ fn by_hand<'a>(caller: &'a Caller, basis: &'a Basis) -> Author<'a> {
     Author { workspace_id, agent_id, build_id: None, verified: None, basis }
 }
 
-async fn finish(mut tx: Tx, caller: &Caller, key: &str) -> Result<Action> {
+async fn finish(app: &App, mut tx: Tx, caller: &Caller, key: &str) -> Result<Action> {
     let action = visible(&mut tx, caller, key).await?;
-    tx.commit().await?;
+    commit_change(app, tx, &caller.workspace_id).await?;
     Ok(action)
 }

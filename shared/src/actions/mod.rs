@@ -1,28 +1,41 @@
 //! Tools, and who may see them.
 
+mod attachments;
 mod basis;
+mod catalog;
 mod changes;
+mod condition;
 mod definition;
 mod drift;
+pub mod global;
+mod parameters;
 pub mod schema;
 mod versions;
+mod visibility;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use attachments::{Attachment, attach, attachments, detach};
 pub(crate) use basis::current;
 pub use basis::{Basis, TestCase};
-pub use changes::{attach, create, delete, detach, replace, restore, roll_back, set_approval};
+pub(crate) use catalog::{Candidate, Catalog, commit_change, definition, runnable};
+pub use catalog::{Offered, offered, search};
 pub(crate) use changes::{changeable, require_idle};
+pub use changes::{create, delete, replace, restore, roll_back, set_approval};
 pub use definition::{Definition, MAX_DESCRIPTION_BYTES, Operation};
 pub use drift::Drift;
 pub(crate) use drift::count_run;
+pub use parameters::Parameters;
+pub(crate) use parameters::{with_fixed, without_fixed};
 pub(crate) use schema::Validators;
 pub(crate) use versions::{Author, free_key, publish, require_free};
 pub use versions::{Verified, Version, versions};
+pub use visibility::{Explanation, explain};
+use visibility::{Standing, select_candidates};
 
 use crate::agents::{Caller, Scope};
-use crate::db::{On, sql, stored_as_text};
+use crate::db::{On, stored_as_text};
 use crate::{App, Error, Page, Paging, Result, Timestamp};
 
 /// Whether an agent's call waits for an admin.
@@ -49,6 +62,12 @@ pub enum Approval {
 }
 stored_as_text!(Approval);
 
+impl Approval {
+    fn of(definition: &Definition, set_by_admin: Option<Self>) -> Self {
+        set_by_admin.unwrap_or(if definition.is_read_only() { Self::Auto } else { Self::Required })
+    }
+}
+
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Action {
     #[serde(skip)]
@@ -62,6 +81,9 @@ pub struct Action {
     pub deleted_at: Option<Timestamp>,
     #[serde(skip)]
     may_change: bool,
+    /// What narrows the schemas that the caller reads.
+    #[serde(skip)]
+    parameters: Parameters,
 }
 
 /// The body of a manual save. What `GET` adds to it, such as `version`, is ignored.
@@ -84,40 +106,39 @@ struct Row {
     failure_streak: i64,
     last_failure: Option<String>,
     deleted_at: Option<Timestamp>,
-    may_change: bool,
+    granted: bool,
+    #[sqlx(flatten)]
+    standing: Standing,
 }
 
-impl From<Row> for Action {
-    fn from(row: Row) -> Self {
-        let Row { id, key, current, approval, deleted_at, may_change, .. } = row;
+impl Row {
+    fn seen_by(self, caller: &Caller) -> Option<Action> {
+        if !self.standing.shows_to(caller) {
+            return None;
+        }
+        let Self { id, key, mut current, deleted_at, .. } = self;
+        let may_change = self.granted || caller.is_admin();
         // The failure may quote another agent's input.
-        let drift = Drift::of(row.failure_streak, row.last_failure).filter(|_| may_change);
-        let read_only = current.definition.is_read_only();
-        let approval =
-            approval.unwrap_or(if read_only { Approval::Auto } else { Approval::Required });
-        Self { id, key, current, approval, drift, deleted_at, may_change }
+        let drift = Drift::of(self.failure_streak, self.last_failure).filter(|_| may_change);
+        let approval = Approval::of(&current.definition, self.approval);
+        // Whoever may save a tool reads it as it is stored.
+        let parameters =
+            if may_change { Parameters::default() } else { self.standing.parameters().clone() };
+        current.narrow(&parameters);
+        Some(Action { id, key, current, approval, drift, deleted_at, may_change, parameters })
     }
 }
 
-/// Only what the caller sees. The statement's own arguments start at `$5`.
-macro_rules! select_visible {
+macro_rules! select_actions {
     ($caller:expr, $rest:literal $(, $arg:expr)* $(,)?) => {
-        sql!(
-            concat!(
-                "SELECT a.id, a.key, a.approval, a.deleted_at, v.version, v.definition, v.verified,
-                        v.build_id AS build, g.key AS saved_by, v.created_at AS saved_at,
-                        a.failure_streak, a.last_failure, ($4 OR COALESCE(t.may_change, FALSE)) AS may_change
-                 FROM actions a
-                 JOIN action_versions v ON v.action_id = a.id AND v.version = a.version
-                 JOIN agents g ON g.id = v.agent_id
-                 LEFT JOIN attachments t ON t.action_id = a.id AND t.agent_id = $2
-                 WHERE a.workspace_id = $1 AND ($3 OR t.agent_id IS NOT NULL) ",
-                $rest
-            ),
-            &$caller.workspace_id,
-            &$caller.agent_id,
-            $caller.sees_all(),
-            $caller.is_admin(),
+        select_candidates!(
+            $caller,
+            ", a.deleted_at, v.definition, v.verified, v.build_id AS build, g.key AS saved_by,
+             v.created_at AS saved_at, a.failure_streak, a.last_failure,
+             COALESCE(t.may_change, FALSE) AS granted",
+            "JOIN action_versions v ON v.action_id = a.id AND v.version = a.version
+             JOIN agents g ON g.id = v.agent_id",
+            $rest,
             $($arg),*
         )
     };
@@ -139,21 +160,42 @@ pub async fn list(
     paging: &Paging,
 ) -> Result<Page<Action>> {
     if deleted { caller.require(Scope::Build) } else { require_sight(caller) }?;
-    let rows = select_visible!(
+    let rows = select_actions!(
         caller,
-        "AND (a.deleted_at IS NOT NULL) = $5 AND a.key > $6 ORDER BY a.key LIMIT $7",
+        "AND (a.deleted_at IS NOT NULL) = $4 AND a.key > $5 ORDER BY a.key LIMIT $6",
         deleted,
         paging.after(),
-        paging.rows(),
+        // Only a row with a global entry can still drop out, so these fill the page.
+        paging.rows() + global::MAX_ENTRIES,
     );
-    let actions = rows.all::<Row>(&app.db).await?.into_iter().map(Action::from);
+    let actions = rows.all::<Row>(&app.db).await?.into_iter().filter_map(|row| row.seen_by(caller));
     Ok(paging.page(actions.collect(), |action| action.key.clone()))
+}
+
+/// A page of what [`search`] finds, each tool in full.
+pub async fn matching(
+    app: &App,
+    caller: &Caller,
+    query: &str,
+    paging: &Paging,
+) -> Result<Page<Action>> {
+    let (start, size) = (paging.position()?, paging.size());
+    let found = search(app, caller, query, start + size + 1).await?;
+    let mut data = Vec::new();
+    for tool in found.iter().skip(start).take(size) {
+        data.extend(find(&app.db, caller, &tool.key).await?);
+    }
+    Ok(Page { data, next: (found.len() > start + size).then(|| (start + size).to_string()) })
 }
 
 /// A tool that the caller cannot see does not exist for it. It may be a deleted one.
 async fn visible(on: impl Into<On<'_>>, caller: &Caller, key: &str) -> Result<Action> {
-    let row: Option<Row> = select_visible!(caller, "AND a.key = $5", key).optional(on).await?;
-    row.map(Action::from).ok_or_else(|| Error::not_found("tool", key))
+    find(on, caller, key).await?.ok_or_else(|| Error::not_found("tool", key))
+}
+
+async fn find(on: impl Into<On<'_>>, caller: &Caller, key: &str) -> Result<Option<Action>> {
+    let row: Option<Row> = select_actions!(caller, "AND a.key = $4", key).optional(on).await?;
+    Ok(row.and_then(|row| row.seen_by(caller)))
 }
 
 impl Action {

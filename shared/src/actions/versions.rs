@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Basis, Definition};
+use super::{Basis, Definition, Parameters, attachments, catalog};
 use crate::agents::Caller;
 use crate::db::{Json, Tx, sql, stored_as_text};
 use crate::{App, Error, Page, Paging, Result, Timestamp, ids, text};
@@ -58,6 +58,14 @@ pub struct Version {
     pub saved_at: Timestamp,
 }
 
+impl Version {
+    pub(super) fn narrow(&mut self, parameters: &Parameters) {
+        if let Some(narrowed) = parameters.narrow(&self.definition.input_schema) {
+            self.definition.0.input_schema = narrowed;
+        }
+    }
+}
+
 /// Where a new version comes from.
 pub(crate) struct Author<'a> {
     pub workspace_id: &'a str,
@@ -103,9 +111,13 @@ pub(crate) async fn publish(
     .run(&mut *tx)
     .await?;
     match version {
-        1 => super::changes::attach_to(tx, &action_id, author.agent_id, true).await?,
+        1 => {
+            attachments::insert(tx, &action_id, author.agent_id, true, &Parameters::default())
+                .await?
+        }
         _ => reset_approval(tx, &action_id, author.agent_id, definition).await?,
     }
+    catalog::mark_changed(tx, author.workspace_id).await?;
     Ok(version)
 }
 
@@ -197,7 +209,9 @@ pub async fn versions(
         below.unwrap_or(i64::MAX),
         paging.rows(),
     );
-    Ok(paging.page(rows.all(&app.db).await?, |version: &Version| version.version.to_string()))
+    let mut versions: Vec<Version> = rows.all(&app.db).await?;
+    versions.iter_mut().for_each(|version| version.narrow(&action.parameters));
+    Ok(paging.page(versions, |version| version.version.to_string()))
 }
 
 pub(super) async fn version(tx: &mut Tx, action_id: &str, number: i64) -> Result<Option<Version>> {

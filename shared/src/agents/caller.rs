@@ -1,12 +1,17 @@
 //! Who is calling, and what they may do.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::Sees;
+use super::{Agent, Sees};
 use crate::db::{Json, sql};
 use crate::idempotency::IdempotencyKey;
-use crate::{App, Error, Kind, Result, Timestamp, ids};
+use crate::{App, Error, Kind, Result, Timestamp, ids, text};
+
+/// Where an agent's host application passes the conversation's state.
+pub const STATE_HEADER: &str = "Toolsmith-State";
+const MAX_STATE_BYTES: usize = 8 * 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 pub enum Scope {
@@ -24,9 +29,15 @@ pub enum Scope {
 pub struct Caller {
     pub(crate) workspace_id: String,
     pub(crate) agent_id: String,
+    pub(crate) agent_key: String,
     scopes: Json<Vec<Scope>>,
     sees: Sees,
     pub(crate) environment: String,
+    pub(crate) groups: Json<Vec<String>>,
+    attended: bool,
+    /// The conversation's state: an object, or null where none was passed.
+    #[sqlx(skip)]
+    pub(crate) state: Value,
     /// Set where the call may be a retry.
     #[sqlx(skip)]
     pub idempotency: Option<IdempotencyKey>,
@@ -35,7 +46,8 @@ pub struct Caller {
 impl Caller {
     pub async fn authenticate(app: &App, api_key: &str) -> Result<Self> {
         let caller = sql!(
-            "SELECT a.workspace_id, a.id AS agent_id, a.scopes, a.sees, a.environment
+            "SELECT a.workspace_id, a.id AS agent_id, a.key AS agent_key, a.scopes, a.sees,
+                    a.environment, a.group_keys AS groups, a.attended
              FROM api_keys k JOIN agents a ON a.id = k.agent_id
              WHERE k.hash = $1 AND k.revoked_at IS NULL
                AND (k.expires_at IS NULL OR k.expires_at > $2)",
@@ -51,7 +63,8 @@ impl Caller {
     /// The workspace's admin, as an operator. Whoever can open the store may act as that.
     pub async fn owner_of(app: &App, workspace: &str) -> Result<Self> {
         let caller = sql!(
-            "SELECT a.workspace_id, a.id AS agent_id, $3 AS scopes, a.sees, a.environment
+            "SELECT a.workspace_id, a.id AS agent_id, a.key AS agent_key, $3 AS scopes, a.sees,
+                    a.environment, a.group_keys AS groups, a.attended
              FROM workspaces w JOIN agents a ON a.workspace_id = w.id
              WHERE w.key = $1 AND a.key = $2",
             workspace,
@@ -59,6 +72,47 @@ impl Caller {
             Json([Scope::Admin, Scope::Operator]),
         );
         caller.optional(&app.db).await?.ok_or_else(|| Error::not_found("workspace", workspace))
+    }
+
+    /// `header` is the value of [`STATE_HEADER`], and nothing that a model wrote.
+    pub fn with_state(self, header: &str) -> Result<Self> {
+        let Some(header) = text::optional(STATE_HEADER, Some(header), MAX_STATE_BYTES)? else {
+            return Ok(self);
+        };
+        let Ok(state @ Value::Object(_)) = serde_json::from_str(&header) else {
+            let message =
+                format!("`{STATE_HEADER}` must be a JSON object, such as {{\"plan\": \"pro\"}}.");
+            return Err(Error::invalid("invalid_state", STATE_HEADER, message));
+        };
+        Ok(Self { state, ..self })
+    }
+
+    /// `agent`, as if it had made this request.
+    pub(crate) fn standing_in_for(&self, agent: Agent) -> Self {
+        let Agent { id, key, scopes, sees, environment, groups, attended, .. } = agent;
+        Self {
+            agent_id: id,
+            agent_key: key,
+            scopes,
+            sees,
+            environment,
+            groups,
+            attended,
+            ..self.clone()
+        }
+    }
+
+    pub fn workspace_id(&self) -> &str {
+        &self.workspace_id
+    }
+
+    pub fn agent_id(&self) -> &str {
+        &self.agent_id
+    }
+
+    /// Whether an admin lets the person at this agent answer its calls that wait.
+    pub fn is_attended(&self) -> bool {
+        self.attended
     }
 
     pub fn holds(&self, scope: Scope) -> bool {
@@ -82,7 +136,10 @@ impl Caller {
     }
 
     /// A key hands out, and takes away, only what it holds itself.
-    pub(crate) fn require_all(&self, scopes: &[Scope]) -> Result<()> {
-        scopes.iter().try_for_each(|scope| self.require(*scope))
+    pub(crate) fn require_all<'a>(
+        &self,
+        scopes: impl IntoIterator<Item = &'a Scope>,
+    ) -> Result<()> {
+        scopes.into_iter().try_for_each(|scope| self.require(*scope))
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Agent, Caller};
+use super::Caller;
 use crate::db::{Tx, sql};
 use crate::{App, Error, Page, Result, Timestamp, idempotency, ids};
 
@@ -50,14 +50,8 @@ pub(super) async fn insert(
     Ok(api_key)
 }
 
-async fn managed_agent(app: &App, caller: &Caller, agent: &str) -> Result<Agent> {
-    let agent = super::get(app, caller, agent).await?;
-    caller.require_all(&agent.scopes)?;
-    Ok(agent)
-}
-
 pub async fn issue(app: &App, caller: &Caller, agent: &str) -> Result<IssuedKey> {
-    let agent = managed_agent(app, caller, agent).await?;
+    let agent = super::managed(&app.db, caller, agent).await?;
     let api_key = idempotency::once(app, caller, async {
         let mut tx = app.db.begin().await?;
         let api_key = insert(&mut tx, &agent.id, None).await?;
@@ -73,7 +67,7 @@ pub async fn issue(app: &App, caller: &Caller, agent: &str) -> Result<IssuedKey>
 }
 
 pub async fn list(app: &App, caller: &Caller, agent: &str) -> Result<Page<ApiKey>> {
-    let agent = super::get(app, caller, agent).await?;
+    let agent = super::find(&app.db, caller, agent).await?;
     let keys = sql!(
         "SELECT id, hint, created_at, expires_at, revoked_at FROM api_keys
          WHERE agent_id = $1 ORDER BY id",
@@ -83,7 +77,7 @@ pub async fn list(app: &App, caller: &Caller, agent: &str) -> Result<Page<ApiKey
 }
 
 pub async fn revoke(app: &App, caller: &Caller, agent: &str, id: &str) -> Result<ApiKey> {
-    let agent = managed_agent(app, caller, agent).await?;
+    let agent = super::managed(&app.db, caller, agent).await?;
     let revoked = sql!(
         "UPDATE api_keys SET revoked_at = COALESCE(revoked_at, $3) WHERE agent_id = $1 AND id = $2
          RETURNING id, hint, created_at, expires_at, revoked_at",

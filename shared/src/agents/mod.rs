@@ -1,15 +1,24 @@
 //! Named callers.
 
 mod caller;
+mod cap;
+mod change;
 pub mod keys;
+
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use caller::{Caller, Scope};
+pub use caller::{Caller, STATE_HEADER, Scope};
+pub(crate) use cap::spend;
+pub use change::{AgentChange, change};
 
-use crate::db::{Json, Tx, sql, stored_as_text};
-use crate::{App, Error, Page, Paging, Result, Timestamp, connections, idempotency, ids, text};
+use crate::db::{Json, On, Tx, sql, stored_as_text};
+use crate::{App, Error, Money, Page, Paging, Result, Timestamp};
+use crate::{connections, idempotency, ids, text};
+
+const MAX_GROUPS: usize = 50;
 
 #[derive(
     Debug,
@@ -27,14 +36,15 @@ use crate::{App, Error, Page, Paging, Result, Timestamp, connections, idempotenc
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Sees {
-    /// The tools that it built, and those that an admin attached to it.
+    /// The tools that it built or an admin attached to it, and the global tools that apply.
     #[default]
     Attached,
+    /// Those, and every tool that has no global entry.
     All,
 }
 stored_as_text!(Sees);
 
-#[derive(Debug, Deserialize, ToSchema)]
+#[derive(Debug, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewAgent {
     pub key: String,
@@ -43,6 +53,14 @@ pub struct NewAgent {
     pub sees: Sees,
     /// Whose connections its runs use; `production` by default.
     pub environment: Option<String>,
+    /// Names by which global tools select agents.
+    #[serde(default)]
+    pub groups: Vec<String>,
+    /// A person is at this agent, and may answer its calls that wait.
+    #[serde(default)]
+    pub attended: bool,
+    /// The most that its holds and runs may take in a UTC day.
+    pub daily_cap: Option<Money>,
 }
 
 #[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
@@ -54,6 +72,13 @@ pub struct Agent {
     pub scopes: Json<Vec<Scope>>,
     pub sees: Sees,
     pub environment: String,
+    #[schema(value_type = Vec<String>)]
+    pub groups: Json<Vec<String>>,
+    pub attended: bool,
+    pub daily_cap: Option<Money>,
+    /// What counts against `daily_cap`, where there is one.
+    #[sqlx(skip)]
+    pub spent_today: Option<Money>,
     pub created_at: Timestamp,
 }
 
@@ -68,8 +93,9 @@ pub struct CreatedAgent {
 macro_rules! select_agents {
     ($rest:literal) => {
         concat!(
-            "SELECT id, key, scopes, sees, environment, created_at FROM agents
-             WHERE workspace_id = $1 ",
+            "SELECT id, key, scopes, sees, environment, group_keys AS groups, attended, daily_cap,
+                    created_at
+             FROM agents WHERE workspace_id = $1 ",
             $rest
         )
     };
@@ -92,23 +118,20 @@ pub async fn create(app: &App, caller: &Caller, new: NewAgent) -> Result<Created
 /// Returns the agent's first API key.
 pub(crate) async fn insert(tx: &mut Tx, workspace_id: &str, new: &NewAgent) -> Result<String> {
     let key = text::key("key", &new.key)?;
-    let mut scopes = new.scopes.clone();
-    scopes.sort();
-    scopes.dedup();
-    if scopes.is_empty() {
-        let message = "An agent needs at least one scope, such as \"actions:run\".";
-        return Err(Error::invalid("invalid_request", "scopes", message));
-    }
     let id = ids::new("agt");
     let inserted = sql!(
-        "INSERT INTO agents (id, workspace_id, key, scopes, sees, environment, created_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING",
+        "INSERT INTO agents (id, workspace_id, key, scopes, sees, environment, group_keys, attended,
+                             daily_cap, created_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING",
         &id,
         workspace_id,
         &key,
-        Json(scopes),
+        Json(checked_scopes(&new.scopes)?),
         new.sees,
         &connections::environment(new.environment.as_deref())?,
+        Json(checked_groups(&new.groups)?),
+        new.attended,
+        new.daily_cap,
         Timestamp::now(),
     );
     if inserted.run(&mut *tx).await? == 0 {
@@ -117,10 +140,49 @@ pub(crate) async fn insert(tx: &mut Tx, workspace_id: &str, new: &NewAgent) -> R
     keys::insert(tx, &id, None).await
 }
 
+fn checked_scopes(scopes: &[Scope]) -> Result<BTreeSet<Scope>> {
+    if scopes.is_empty() {
+        let message = "An agent needs at least one scope, such as \"actions:run\".";
+        return Err(Error::invalid("invalid_request", "scopes", message));
+    }
+    Ok(scopes.iter().copied().collect())
+}
+
+pub(crate) fn checked_groups(groups: &[String]) -> Result<BTreeSet<String>> {
+    if groups.len() > MAX_GROUPS {
+        let message = format!("Give at most {MAX_GROUPS} `groups`.");
+        return Err(Error::invalid("too_large", "groups", message));
+    }
+    groups.iter().map(|group| text::key("groups", group)).collect()
+}
+
 pub async fn get(app: &App, caller: &Caller, key: &str) -> Result<Agent> {
+    let mut agent = find(&app.db, caller, key).await?;
+    agent.count_spending(app).await?;
+    Ok(agent)
+}
+
+pub(crate) async fn find(on: impl Into<On<'_>>, caller: &Caller, key: &str) -> Result<Agent> {
     caller.require(Scope::Admin)?;
     let agent = sql!(select_agents!("AND key = $2"), &caller.workspace_id, key);
-    agent.optional(&app.db).await?.ok_or_else(|| Error::not_found("agent", key))
+    agent.optional(on).await?.ok_or_else(|| Error::not_found("agent", key))
+}
+
+/// An agent that holds no more than the caller does.
+async fn managed(on: impl Into<On<'_>>, caller: &Caller, key: &str) -> Result<Agent> {
+    let agent = find(on, caller, key).await?;
+    caller.require_all(agent.scopes.iter())?;
+    Ok(agent)
+}
+
+impl Agent {
+    async fn count_spending(&mut self, app: &App) -> Result<()> {
+        if self.daily_cap.is_some() {
+            let spent = cap::spent_since(&app.db, &self.id, cap::start_of_today());
+            self.spent_today = Some(spent.await?);
+        }
+        Ok(())
+    }
 }
 
 pub(crate) async fn is_admin(tx: &mut Tx, agent_id: &str) -> Result<bool> {
@@ -137,5 +199,9 @@ pub async fn list(app: &App, caller: &Caller, paging: &Paging) -> Result<Page<Ag
         paging.after(),
         paging.rows(),
     );
-    Ok(paging.page(rows.all(&app.db).await?, |agent: &Agent| agent.key.clone()))
+    let mut page = paging.page(rows.all(&app.db).await?, |agent: &Agent| agent.key.clone());
+    for agent in &mut page.data {
+        agent.count_spending(app).await?;
+    }
+    Ok(page)
 }

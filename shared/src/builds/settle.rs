@@ -7,6 +7,7 @@ use super::{Brief, Lease, SETTLED, Status, journal, stream};
 use crate::actions::{self, Author, Basis, NewAction, Verified};
 use crate::connectors::{self, Note};
 use crate::db::{Json, Tx, sql};
+use crate::events::{Notice, tools_topic};
 use crate::ledger::{self, Account, EntryKind};
 use crate::{Money, Problem, Result, Timestamp, workspaces};
 
@@ -69,6 +70,9 @@ impl Lease {
         let build = super::load(app, &mut tx, build_id).await?;
         stream::append(&mut tx, build_id, SETTLED, json!(build)).await?;
         self.commit(tx).await?;
+        if status == Status::Succeeded {
+            app.bus.publish(&tools_topic(workspace_id), Notice::Changed);
+        }
         metrics::counter!("toolsmith_builds_total", "status" => status.to_string()).increment(1);
         tracing::info!(build = build_id, %status, cost = %open.cost, "settled");
         Ok(())

@@ -1,67 +1,176 @@
-//! An admin's answer to a call that waits.
+//! Calls that wait, and a person's answer to one.
 
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
 
 use super::lifecycle::{admit, end_waiting, execute, to_the_end};
 use super::{Call, Run, Status};
-use crate::actions::Definition;
 use crate::agents::{Caller, Scope};
-use crate::db::{Json, sql};
+use crate::db::{Json, On, Tx, sql};
 use crate::ledger::Account;
-use crate::{App, Error, Result, Timestamp, connections};
+use crate::{App, Error, Result, Timestamp, actions, connections};
+
+const MAX_WAITING_PER_AGENT: usize = 25;
+const MAX_WAIT_SECONDS: i64 = 30 * 24 * 3600;
+
+#[derive(Debug, Serialize, Deserialize, ToSchema, sqlx::FromRow)]
+#[serde(deny_unknown_fields)]
+pub struct ApprovalPolicy {
+    /// How long a call waits for an answer before it expires: a day by default, at most 30.
+    pub wait_seconds: i64,
+}
+
+pub async fn approval_policy(app: &App, caller: &Caller) -> Result<ApprovalPolicy> {
+    caller.require(Scope::Admin)?;
+    policy_of(&app.db, &caller.workspace_id).await
+}
+
+/// Calls that wait already keep their deadlines.
+pub async fn set_approval_policy(
+    app: &App,
+    caller: &Caller,
+    policy: ApprovalPolicy,
+) -> Result<ApprovalPolicy> {
+    caller.require(Scope::Admin)?;
+    if !(1..=MAX_WAIT_SECONDS).contains(&policy.wait_seconds) {
+        let message = format!("`wait_seconds` must be from 1 to {MAX_WAIT_SECONDS}.");
+        return Err(Error::invalid("invalid_request", "wait_seconds", message));
+    }
+    sql!(
+        "UPDATE workspaces SET approval_wait_seconds = $2 WHERE id = $1",
+        &caller.workspace_id,
+        policy.wait_seconds,
+    )
+    .run(app.db.writer())
+    .await?;
+    Ok(policy)
+}
+
+pub(super) async fn policy_of(on: impl Into<On<'_>>, workspace_id: &str) -> Result<ApprovalPolicy> {
+    sql!("SELECT approval_wait_seconds AS wait_seconds FROM workspaces WHERE id = $1", workspace_id)
+        .one(on)
+        .await
+}
+
+/// The run in which this same call waits already. If there is none, the agent must have room for
+/// another. Needs the workspace's lock.
+pub(super) async fn repeat_of(
+    tx: &mut Tx,
+    agent_id: &str,
+    call_hash: &str,
+) -> Result<Option<String>> {
+    let waiting: Vec<(String, Option<String>)> = sql!(
+        "SELECT id, call_hash FROM runs
+         WHERE agent_id = $1 AND status = 'pending_approval' AND deadline > $2",
+        agent_id,
+        Timestamp::now(),
+    )
+    .all(tx)
+    .await?;
+    let same = waiting.iter().find(|(_, hash)| hash.as_deref() == Some(call_hash));
+    if same.is_none() && waiting.len() >= MAX_WAITING_PER_AGENT {
+        let message = format!(
+            "This agent has {MAX_WAITING_PER_AGENT} calls waiting for approval, which is the \
+             limit. Ask an admin to answer them, then call again."
+        );
+        return Err(Error::conflict("too_many_pending", message));
+    }
+    Ok(same.map(|(id, _)| id.clone()))
+}
 
 /// Exactly what the agent asked for, whatever has changed since.
 #[derive(sqlx::FromRow)]
 struct Waiting {
+    id: String,
+    workspace_id: String,
     agent_id: String,
-    definition: Json<Definition>,
+    action_id: String,
+    action_key: String,
+    version: i64,
     connection_ids: Json<Vec<String>>,
     input: Json<Value>,
+    fixed: Json<Map<String, Value>>,
     deleted_at: Option<Timestamp>,
 }
 
 /// Runs the call, once, and returns it ended.
 pub async fn approve(app: &App, caller: &Caller, id: &str) -> Result<Run> {
     caller.require(Scope::Admin)?;
-    let waiting: Option<Waiting> = sql!(
-        "SELECT r.agent_id, v.definition, r.connection_ids, r.input, a.deleted_at FROM runs r
-         JOIN actions a ON a.id = r.action_id
-         JOIN action_versions v ON v.action_id = r.action_id AND v.version = r.version
-         WHERE r.workspace_id = $1 AND r.id = $2",
-        &caller.workspace_id,
-        id,
-    )
-    .optional(&app.db)
-    .await?;
-    let waiting = waiting.ok_or_else(|| Error::not_found("run", id))?;
-    if waiting.deleted_at.is_some() {
-        return Err(Error::conflict("tool_deleted", "This call's tool has been deleted."));
-    }
-    to_the_end(app, start(app.clone(), caller.workspace_id.clone(), id.to_owned(), waiting))
-        .await?;
-    super::get(app, caller, id).await
-}
-
-async fn start(app: App, workspace_id: String, id: String, waiting: Waiting) -> Result<()> {
-    let links = connections::by_ids(&app, &workspace_id, &waiting.connection_ids).await?;
-    let call = Call::prepare(&app, &waiting.definition, waiting.input.0, &links)?;
-    let account =
-        Account { workspace_id: &workspace_id, agent_id: &waiting.agent_id, subject: &id };
-    let mut tx = app.db.begin().await?;
-    if !admit(&app, &mut tx, account).await? {
-        return Err(not_waiting());
-    }
-    tx.commit().await?;
-    execute(&app, &id, call).await
+    Waiting::find(app, caller, id).await?.allow(app, caller).await
 }
 
 pub async fn deny(app: &App, caller: &Caller, id: &str) -> Result<Run> {
     caller.require(Scope::Admin)?;
-    super::get(app, caller, id).await?;
-    if !end_waiting(app, id, Status::Denied).await? {
-        return Err(not_waiting());
+    Waiting::find(app, caller, id).await?.cancel(app, caller).await
+}
+
+/// The answer of the person who attends the calling agent. Only a channel that the agent's model
+/// cannot write to may lead here.
+pub async fn answer_as_user(app: &App, caller: &Caller, run_id: &str, allow: bool) -> Result<Run> {
+    caller.require(Scope::Run)?;
+    let waiting = Waiting::find(app, caller, run_id).await?;
+    if !caller.is_attended() || waiting.agent_id != caller.agent_id {
+        let message = "Only an admin answers this call, unless its own agent is marked `attended`.";
+        return Err(Error::forbidden("not_attended", message));
     }
-    super::get(app, caller, id).await
+    if !allow {
+        return waiting.cancel(app, caller).await;
+    }
+    // This person does not outrank what an admin has decided since the call.
+    let tool = actions::runnable(app, caller, &waiting.action_key).await?;
+    if tool.parameters().fixed != *waiting.fixed {
+        let message = "An admin has changed this tool's fixed values since the call. Call again.";
+        return Err(Error::conflict("attachment_changed", message));
+    }
+    waiting.allow(app, caller).await
+}
+
+impl Waiting {
+    async fn find(app: &App, caller: &Caller, id: &str) -> Result<Self> {
+        let run = super::get(app, caller, id).await?;
+        if run.summary.status != Status::PendingApproval {
+            return Err(not_waiting());
+        }
+        sql!(
+            "SELECT r.id, r.workspace_id, r.agent_id, r.action_id, a.key AS action_key, r.version,
+                    r.connection_ids, r.input, r.fixed, a.deleted_at
+             FROM runs r JOIN actions a ON a.id = r.action_id WHERE r.id = $1",
+            id,
+        )
+        .one(&app.db)
+        .await
+    }
+
+    async fn allow(self, app: &App, caller: &Caller) -> Result<Run> {
+        if self.deleted_at.is_some() {
+            return Err(Error::conflict("tool_deleted", "This call's tool has been deleted."));
+        }
+        let id = self.id.clone();
+        to_the_end(app, self.start(app.clone())).await?;
+        super::get(app, caller, &id).await
+    }
+
+    async fn start(self, app: App) -> Result<()> {
+        let (id, workspace_id, agent_id) = (&self.id, &self.workspace_id, &self.agent_id);
+        let definition = actions::definition(&app, &self.action_id, self.version).await?;
+        let links = connections::by_ids(&app, workspace_id, &self.connection_ids).await?;
+        let input = actions::with_fixed(self.input.0, &self.fixed);
+        let call = Call::prepare(&app, &definition, input, &links)?;
+        let mut tx = app.db.begin().await?;
+        if !admit(&app, &mut tx, Account { workspace_id, agent_id, subject: id }).await? {
+            return Err(not_waiting());
+        }
+        tx.commit().await?;
+        execute(&app, id, call).await
+    }
+
+    async fn cancel(self, app: &App, caller: &Caller) -> Result<Run> {
+        if !end_waiting(app, &self.id, Status::Denied).await? {
+            return Err(not_waiting());
+        }
+        super::get(app, caller, &self.id).await
+    }
 }
 
 fn not_waiting() -> Error {

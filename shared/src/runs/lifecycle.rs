@@ -5,17 +5,16 @@ use std::time::Duration;
 
 use anyhow::Context;
 use sandbox::{Failure, FailureCode, Limits, Outcome};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Call, Run, Status};
-use crate::actions::{self, Approval};
-use crate::agents::{Caller, Scope};
+use super::{Call, Run, Status, approval};
+use crate::actions::{self, Approval, Candidate};
+use crate::agents::{self, Caller, Scope};
 use crate::db::{Json, Tx, sql};
 use crate::events::Notice;
 use crate::ledger::{self, Account, EntryKind};
-use crate::{App, Error, Money, Result, Timestamp, connections, idempotency, ids};
-
-const APPROVAL_LASTS: Duration = Duration::from_secs(24 * 3600);
+use crate::{App, Error, Money, Result, Timestamp};
+use crate::{connections, idempotency, ids, webhooks, workspaces};
 
 pub async fn run(app: &App, caller: &Caller, key: &str, input: Value) -> Result<Run> {
     caller.require(Scope::Run)?;
@@ -39,43 +38,93 @@ pub(super) async fn to_the_end<T: Send + 'static>(
 
 async fn start(app: &App, caller: &Caller, key: &str, input: Value) -> Result<String> {
     let Caller { workspace_id, agent_id, environment, .. } = caller;
-    let action = actions::get(app, caller, key).await?;
-    let definition = &action.current.definition;
+    let tool = actions::runnable(app, caller, key).await?;
+    let (definition, parameters) = (&tool.offered.definition, tool.parameters());
+    parameters.check_input(app, &definition.input_schema, &input)?;
     let mut links = Vec::new();
     for connector in definition.connectors() {
         links.push(connections::for_run(app, workspace_id, connector, environment).await?);
     }
-    let call = Call::prepare(app, definition, input.clone(), &links)?;
-    let waits = action.approval == Approval::Required && !caller.is_admin();
+    let whole_input = actions::with_fixed(input.clone(), &parameters.fixed);
+    let call = Call::prepare(app, definition, whole_input, &links)?;
+    let connection_ids = links.iter().map(|link| link.connection_id.as_str()).collect();
+    let asked = Asked { caller, tool: &tool, connection_ids, input };
+    if tool.offered.approval == Approval::Required && !caller.is_admin() {
+        return leave_waiting(app, &asked).await;
+    }
 
-    let id = ids::new("run");
     let mut tx = app.db.begin().await?;
-    sql!(
-        "INSERT INTO runs (id, workspace_id, agent_id, action_id, version, connection_ids, status,
-                           input, deadline, created_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
-        &id,
-        workspace_id,
-        agent_id,
-        &action.id,
-        action.current.version,
-        Json(links.iter().map(|link| &link.connection_id).collect::<Vec<_>>()),
-        Status::PendingApproval,
-        Json(&input),
-        Timestamp::now() + APPROVAL_LASTS,
-        Timestamp::now(),
-    )
-    .run(&mut tx)
-    .await?;
-    if !waits {
-        admit(app, &mut tx, Account { workspace_id, agent_id, subject: &id }).await?;
+    let id = asked.insert(&mut tx, Limits::default().wall, None).await?;
+    if !admit(app, &mut tx, Account { workspace_id, agent_id, subject: &id }).await? {
+        return Err(anyhow::anyhow!("the store stalled while a run was being admitted").into());
     }
     idempotency::remember(app, &mut tx, caller, &id).await?;
     tx.commit().await?;
-    if !waits {
-        execute(app, &id, call).await?;
+    execute(app, &id, call).await?;
+    Ok(id)
+}
+
+async fn leave_waiting(app: &App, asked: &Asked<'_>) -> Result<String> {
+    let Caller { workspace_id, agent_id, .. } = asked.caller;
+    let call_hash = asked.digest();
+    let mut tx = workspaces::begin_change(app, workspace_id).await?;
+    let (id, is_announced) = match approval::repeat_of(&mut tx, agent_id, &call_hash).await? {
+        Some(id) => (id, false),
+        None => {
+            let seconds = approval::policy_of(&mut tx, workspace_id).await?.wait_seconds;
+            let patience = Duration::from_secs(seconds as u64);
+            let id = asked.insert(&mut tx, patience, Some(&call_hash)).await?;
+            let is_announced = webhooks::enqueue(&mut tx, workspace_id, &id).await?;
+            (id, is_announced)
+        }
+    };
+    idempotency::remember(app, &mut tx, asked.caller, &id).await?;
+    tx.commit().await?;
+    if is_announced {
+        webhooks::send_soon(app, id.clone());
     }
     Ok(id)
+}
+
+/// A valid call: all that an approval binds.
+struct Asked<'a> {
+    caller: &'a Caller,
+    tool: &'a Candidate,
+    connection_ids: Vec<&'a str>,
+    input: Value,
+}
+
+impl Asked<'_> {
+    fn digest(&self) -> String {
+        let Self { tool, connection_ids, input, .. } = self;
+        let fixed = &tool.parameters().fixed;
+        ids::json_digest(json!([tool.id, tool.offered.version, connection_ids, input, fixed]))
+    }
+
+    /// As a run that waits to be admitted.
+    async fn insert(&self, tx: &mut Tx, patience: Duration, hash: Option<&str>) -> Result<String> {
+        let (id, now) = (ids::new("run"), Timestamp::now());
+        sql!(
+            "INSERT INTO runs (id, workspace_id, agent_id, action_id, version, connection_ids, status,
+                               input, fixed, call_hash, deadline, created_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
+            &id,
+            &self.caller.workspace_id,
+            &self.caller.agent_id,
+            &self.tool.id,
+            self.tool.offered.version,
+            Json(&self.connection_ids),
+            Status::PendingApproval,
+            Json(&self.input),
+            Json(&self.tool.parameters().fixed),
+            hash,
+            now + patience,
+            now,
+        )
+        .run(tx)
+        .await?;
+        Ok(id)
+    }
 }
 
 /// Charges a waiting run and marks it as running. False if it is no longer waiting.
@@ -91,7 +140,7 @@ pub(super) async fn admit(app: &App, tx: &mut Tx, account: Account<'_>) -> Resul
     );
     let admitted = admitted.run(&mut *tx).await? == 1;
     if admitted && price > Money::ZERO {
-        ledger::post(tx, account, EntryKind::RunCharge, price).await?;
+        agents::spend(tx, account, EntryKind::RunCharge, price).await?;
     }
     Ok(admitted)
 }

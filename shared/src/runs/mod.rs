@@ -8,17 +8,18 @@ use std::time::Duration;
 
 use sandbox::{Failure, RequestRecord};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 
-pub use approval::{approve, deny};
+pub use approval::{ApprovalPolicy, approval_policy, set_approval_policy};
+pub use approval::{answer_as_user, approve, deny};
 pub(crate) use lifecycle::end_overdue;
 pub use lifecycle::run;
 pub(crate) use pipeline::Call;
 
 use crate::agents::{Caller, Scope};
 use crate::db::{Json, sql, stored_as_text};
-use crate::{App, Error, Money, Page, Paging, Result, Timestamp};
+use crate::{App, Error, Money, Page, Paging, Result, Timestamp, actions};
 
 #[derive(
     Debug,
@@ -61,6 +62,11 @@ pub struct RunSummary {
     #[sqlx(skip)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approval_url: Option<String>,
+    /// While it waits: when it expires unanswered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Timestamp>,
+    #[serde(skip)]
+    fixed: Json<Map<String, Value>>,
     pub created_at: Timestamp,
 }
 
@@ -94,7 +100,9 @@ macro_rules! select_runs {
         sql!(
             concat!(
                 "SELECT r.id, r.status, a.key AS action, r.version, g.key AS agent, r.error, r.cost,
-                        r.duration_ms, r.created_at", $more_columns,
+                        r.duration_ms, r.fixed, r.created_at,
+                        CASE WHEN r.status = 'pending_approval' THEN r.deadline END AS expires_at",
+                $more_columns,
                 " FROM runs r JOIN actions a ON a.id = r.action_id JOIN agents g ON g.id = r.agent_id
                   WHERE r.workspace_id = $1 AND ($3 OR r.agent_id = $2) ",
                 $rest
@@ -107,10 +115,17 @@ macro_rules! select_runs {
     };
 }
 
+pub(crate) fn approval_url(app: &App, id: &str) -> String {
+    format!("{}/v1/runs/{id}/approve", app.settings.public_url())
+}
+
 impl RunSummary {
-    fn link(&mut self, app: &App) {
-        self.approval_url = (self.status == Status::PendingApproval)
-            .then(|| format!("{}/v1/runs/{}/approve", app.settings.public_url(), self.id));
+    fn present(&mut self, app: &App, caller: &Caller) {
+        self.approval_url =
+            (self.status == Status::PendingApproval).then(|| approval_url(app, &self.id));
+        if let Some(Json(failure)) = self.error.as_mut().filter(|_| !caller.is_admin()) {
+            failure.message = actions::without_fixed(&failure.message, &self.fixed);
+        }
     }
 }
 
@@ -118,7 +133,13 @@ pub async fn get(app: &App, caller: &Caller, id: &str) -> Result<Run> {
     caller.require(Scope::Run)?;
     let run = select_runs!(caller, ", r.input, r.output, r.requests, r.logs", "AND r.id = $4", id);
     let mut run: Run = run.optional(&app.db).await?.ok_or_else(|| Error::not_found("run", id))?;
-    run.summary.link(app);
+    run.summary.present(app, caller);
+    if caller.is_admin() {
+        run.input = Json(actions::with_fixed(run.input.0, &run.summary.fixed));
+    } else if !run.summary.fixed.is_empty() {
+        // They would show the fixed values.
+        (run.requests, run.logs) = Default::default();
+    }
     Ok(run)
 }
 
@@ -148,6 +169,6 @@ pub async fn list(
         paging.rows(),
     );
     let mut runs: Vec<RunSummary> = rows.all(&app.db).await?;
-    runs.iter_mut().for_each(|run| run.link(app));
+    runs.iter_mut().for_each(|run| run.present(app, caller));
     Ok(paging.page(runs, |run| run.id.clone()))
 }

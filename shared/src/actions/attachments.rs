@@ -1,0 +1,97 @@
+//! Giving one agent one tool, on an admin's terms.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{Action, Parameters, commit_change, require_idle, visible};
+use crate::agents::{self, Caller, Scope};
+use crate::db::{Json, Tx, sql};
+use crate::{App, Error, Page, Paging, Result, workspaces};
+
+#[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
+pub struct Attachment {
+    /// The tool's key.
+    pub action: String,
+    pub may_change: bool,
+    #[serde(flatten)]
+    #[schema(value_type = Parameters)]
+    pub parameters: Json<Parameters>,
+}
+
+/// Lets an agent see a tool and, with `may_change`, change it. Replaces the earlier terms whole.
+pub async fn attach(
+    app: &App,
+    caller: &Caller,
+    agent: &str,
+    key: &str,
+    may_change: bool,
+    parameters: &Parameters,
+) -> Result<Action> {
+    caller.require(Scope::Admin)?;
+    let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
+    let agent = agents::find(&mut tx, caller, agent).await?;
+    let action = visible(&mut tx, caller, key).await?.undeleted()?;
+    parameters.check(app, &action.current.definition.input_schema)?;
+    if !parameters.fixed.is_empty() {
+        if may_change {
+            let message = "An agent that may change a tool could make it ignore or reveal a fixed \
+                           value. Give either `fixed` or `may_change`.";
+            return Err(Error::invalid("invalid_request", "may_change", message));
+        }
+        // So could a rebuild that it has started already.
+        require_idle(&mut tx, &caller.workspace_id, key).await?;
+    }
+    insert(&mut tx, &action.id, &agent.id, may_change, parameters).await?;
+    commit_change(app, tx, &caller.workspace_id).await?;
+    Ok(action)
+}
+
+pub async fn detach(app: &App, caller: &Caller, agent: &str, key: &str) -> Result<Action> {
+    caller.require(Scope::Admin)?;
+    let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
+    let agent = agents::find(&mut tx, caller, agent).await?;
+    let action = visible(&mut tx, caller, key).await?;
+    sql!("DELETE FROM attachments WHERE agent_id = $1 AND action_id = $2", &agent.id, &action.id)
+        .run(&mut tx)
+        .await?;
+    commit_change(app, tx, &caller.workspace_id).await?;
+    Ok(action)
+}
+
+pub async fn attachments(
+    app: &App,
+    caller: &Caller,
+    agent: &str,
+    paging: &Paging,
+) -> Result<Page<Attachment>> {
+    let agent = agents::find(&app.db, caller, agent).await?;
+    let rows = sql!(
+        "SELECT a.key AS action, t.may_change, t.parameters
+         FROM attachments t JOIN actions a ON a.id = t.action_id
+         WHERE t.agent_id = $1 AND a.deleted_at IS NULL AND a.key > $2 ORDER BY a.key LIMIT $3",
+        &agent.id,
+        paging.after(),
+        paging.rows(),
+    );
+    Ok(paging.page(rows.all(&app.db).await?, |one: &Attachment| one.action.clone()))
+}
+
+pub(super) async fn insert(
+    tx: &mut Tx,
+    action_id: &str,
+    agent_id: &str,
+    may_change: bool,
+    parameters: &Parameters,
+) -> Result<()> {
+    sql!(
+        "INSERT INTO attachments (agent_id, action_id, may_change, parameters) VALUES ($1, $2, $3, $4)
+         ON CONFLICT (agent_id, action_id) DO UPDATE SET may_change = $3, parameters = $4",
+        agent_id,
+        action_id,
+        may_change,
+        Json(parameters),
+    )
+    .run(tx)
+    .await?;
+    Ok(())
+}
