@@ -1,8 +1,9 @@
 //! Live tests, and the journal that keeps their writes from being sent twice.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use futures::FutureExt;
 use futures::future::BoxFuture;
 use sandbox::{Journal, Outcome, Response, Verdict, Write};
 use serde::{Deserialize, Serialize};
@@ -44,7 +45,7 @@ impl Lease {
             lease: self.clone(),
             attempt,
             writable: writable.map(|link| link.connector.key.clone()).collect(),
-            occurrences: Mutex::default(),
+            taken: Arc::default(),
         });
         // The same in every attempt, so that a write with a random part is recognised again.
         let seed = u64::from_str_radix(&ids::digest(&self.build_id)[..16], 16).unwrap_or_default();
@@ -64,12 +65,14 @@ impl Lease {
     }
 }
 
+#[derive(Clone)]
 struct TestJournal {
     lease: Lease,
     attempt: i64,
     writable: Vec<String>,
-    /// How often this test has made each write, for a tool may mean to send one twice.
-    occurrences: Mutex<HashMap<String, i64>>,
+    /// The fingerprint and occurrence of each write of this test, for a tool may mean to send one
+    /// twice. One that failed gives its place up, so that the tool's own retry counts as a repeat.
+    taken: Arc<Mutex<HashSet<(String, i64)>>>,
 }
 
 #[derive(sqlx::FromRow)]
@@ -79,9 +82,14 @@ struct Earlier {
     response_body: Option<Vec<u8>>,
 }
 
+// Each call is a task of its own. The sandbox does not poll a request while the tool computes, and
+// a request that held a lock for that long would stop every other writer.
 impl Journal for TestJournal {
     fn begin<'a>(&'a self, write: &'a Write) -> BoxFuture<'a, anyhow::Result<Verdict>> {
-        Box::pin(async { Ok(self.decide(write).await?) })
+        let (journal, write) = (self.clone(), write.clone());
+        let occurrence = self.take_occurrence(&write.fingerprint);
+        let deciding = async move { journal.decide(&write, occurrence).await };
+        self.lease.app.tasks.spawn(deciding).map(|verdict| Ok(verdict??)).boxed()
     }
 
     fn finish<'a>(
@@ -89,29 +97,20 @@ impl Journal for TestJournal {
         ticket: i64,
         response: &'a Response,
     ) -> BoxFuture<'a, anyhow::Result<()>> {
-        // Not fenced: the answer is a fact about a write that was sent, whoever has the build now.
-        let answered = sql!(
-            "UPDATE build_writes SET status = $3, response_headers = $4, response_body = $5
-             WHERE build_id = $1 AND number = $2",
-            &self.lease.build_id,
-            ticket,
-            i64::from(response.status),
-            Json(&response.headers),
-            response.body.to_vec(),
-        );
-        Box::pin(async { Ok(answered.run(self.lease.app.db.writer()).await.map(drop)?) })
+        let (journal, response) = (self.clone(), response.clone());
+        let recording = async move { journal.record(ticket, &response).await };
+        self.lease.app.tasks.spawn(recording).map(|recorded| Ok(recorded??)).boxed()
     }
 }
 
 impl TestJournal {
-    async fn decide(&self, write: &Write) -> Result<Verdict> {
+    async fn decide(&self, write: &Write, occurrence: i64) -> Result<Verdict> {
         let Write { connector, method, url, fingerprint, body_preview } = write;
         let refuse =
             |why: &str| Ok(Verdict::Refuse(format!("{method} {url} was not sent: {why}.")));
         if !self.writable.contains(connector) {
             return refuse("its connection allows only reads in tests");
         }
-        let occurrence = self.count(fingerprint);
         let build_id = &self.lease.build_id;
         let mut tx = self.lease.app.db.begin().await?;
         if self.lease.check(&mut tx).await? {
@@ -140,7 +139,7 @@ impl TestJournal {
                 if !matches!(&**method, "PUT" | "DELETE") =>
             {
                 return refuse(
-                    "an earlier test sent this very write and got a server error or no answer, \
+                    "this very write was sent before and got a server error or no answer, \
                      so it may have taken effect",
                 );
             }
@@ -174,11 +173,35 @@ impl TestJournal {
         Ok(Verdict::Send { ticket: sent + 1 })
     }
 
-    fn count(&self, fingerprint: &str) -> i64 {
-        let mut occurrences = self.occurrences.lock().unwrap_or_else(PoisonError::into_inner);
-        let count = occurrences.entry(fingerprint.to_owned()).or_default();
-        *count += 1;
-        *count
+    /// Not fenced: the answer is a fact about a write that was sent, whoever has the build now.
+    async fn record(&self, ticket: i64, response: &Response) -> Result<()> {
+        let place: (String, i64) = sql!(
+            "UPDATE build_writes SET status = $3, response_headers = $4, response_body = $5
+             WHERE build_id = $1 AND number = $2 RETURNING fingerprint, occurrence",
+            &self.lease.build_id,
+            ticket,
+            i64::from(response.status),
+            Json(&response.headers),
+            response.body.to_vec(),
+        )
+        .one(self.lease.app.db.writer())
+        .await?;
+        if response.status >= 400 {
+            self.taken().remove(&place);
+        }
+        Ok(())
+    }
+
+    fn take_occurrence(&self, fingerprint: &str) -> i64 {
+        let (mut taken, mut occurrence) = (self.taken(), 1);
+        while !taken.insert((fingerprint.to_owned(), occurrence)) {
+            occurrence += 1;
+        }
+        occurrence
+    }
+
+    fn taken(&self) -> MutexGuard<'_, HashSet<(String, i64)>> {
+        self.taken.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -33,7 +33,6 @@ pub struct Assignment {
     pub checkpoint: Option<String>,
     /// This claim included.
     pub claims_without_progress: i64,
-    pub cancel_requested: bool,
 }
 
 pub struct Finished<'a> {
@@ -48,15 +47,16 @@ pub struct Finished<'a> {
 }
 
 impl Lease {
-    /// `None` if the build has ended or another worker has it.
+    /// `None` if the build has ended or another worker has it. A claimed build has had its turn: if
+    /// it is lost or handed back, it goes before the whole backlog.
     pub async fn claim(app: &App, build_id: &str) -> Result<Option<(Self, Assignment)>> {
         let now = Timestamp::now();
         let claimed: Option<Assignment> = sql!(
-            "UPDATE builds SET status = 'running', fence = fence + 1, lease_until = $3,
+            "UPDATE builds SET status = 'running', fence = fence + 1, lease_until = $3, turn = -1,
                     offered_until = 0, claims_without_progress = claims_without_progress + 1
              WHERE id = $1 AND ended_at IS NULL AND lease_until <= $2
              RETURNING workspace_id, fence, connection_ids, brief, hold, cost, checkpoint,
-                       claims_without_progress, cancel_requested",
+                       claims_without_progress",
             build_id,
             now,
             now + app.settings.lease(),
