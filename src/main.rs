@@ -88,8 +88,10 @@ async fn main() -> ExitCode {
 
 fn start_logging(is_service: bool) {
     // The HTTP libraries' own lines would quote URLs, which may hold credentials.
-    let default =
-        if is_service { "error,toolsmith=info,api=info,shared=info,worker=info" } else { "error" };
+    let default = match is_service {
+        true => "error,async_openai=off,toolsmith=info,api=info,shared=info,worker=info",
+        false => "error,async_openai=off",
+    };
     tracing_subscriber::fmt()
         .with_env_filter(
             EnvFilter::try_from_env("TOOLSMITH_LOG").unwrap_or_else(|_| default.into()),

@@ -10,6 +10,7 @@ use futures::StreamExt;
 use shared::builds::Usage;
 use shared::{Money, Problem};
 use tokio::sync::Semaphore;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use provider::{Provider, Trouble};
@@ -36,6 +37,7 @@ pub struct Models {
     main: Model,
     light: Model,
     max_tokens: i64,
+    longest_silence: Duration,
     calls: Semaphore,
 }
 
@@ -84,6 +86,7 @@ impl Models {
             main: settings.main()?,
             light: settings.light()?,
             max_tokens: settings.model_max_tokens,
+            longest_silence: Duration::from_secs(settings.model_timeout_seconds),
             calls: Semaphore::new(settings.model_concurrency as usize),
         }))
     }
@@ -122,8 +125,9 @@ impl Models {
             None => return Ok(Reply::default()),
         };
         let estimated_output = tokens(received.output_bytes, BYTES_PER_TOKEN.estimating).min(cap);
+        let is_whole = received.finish_reason.is_some() || cut.is_none();
         let usage = match received.usage {
-            Some(usage) if received.finish_reason.is_some() || cut.is_none() => usage,
+            Some(usage) if is_whole && (usage.output_tokens > 0 || estimated_output == 0) => usage,
             // A running count stops short of whatever came after it.
             partial => Usage {
                 input_tokens: partial.map_or_else(
@@ -182,8 +186,12 @@ impl Models {
             |why: &str| Trouble { status: None, retry_after: None, message: why.to_owned() };
         received.was_sent = true;
         let mut chunks = self.provider.open(model, prompt, cap).await?;
+        // Keep-alive comments satisfy the socket's own timeout for ever.
+        let silent = |_| broke("it went silent for longer than TOOLSMITH_MODEL_TIMEOUT_SECONDS");
         // Usage comes after the finish reason, so read to the end.
-        while let Some(chunk) = chunks.next().await {
+        while let Some(chunk) =
+            timeout(self.longest_silence, chunks.next()).await.map_err(silent)?
+        {
             let chunk = chunk?;
             on_text(&chunk.text);
             received.text.push_str(&chunk.text);
@@ -202,6 +210,7 @@ impl Models {
         });
         match received.finish_reason.is_some() || is_counted {
             true => Ok(()),
+            false if received.output_bytes == 0 => Err(broke("its answer held no streamed reply")),
             false => Err(broke("it ended before the reply did")),
         }
     }
