@@ -6,5 +6,10 @@
 mod building;
 mod drafting;
 mod harness;
+mod jobs;
+mod metering;
+mod money;
 mod planted;
+mod streams;
+mod test_writes;
 mod tools;

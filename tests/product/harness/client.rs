@@ -90,6 +90,22 @@ impl Client {
         self.post(&format!("/v1/actions/{key}/run"), json!({"input": input})).await.expect(200)
     }
 
+    pub async fn start_build(&self, brief: Value) -> Value {
+        self.post("/v1/builds", brief).await.expect(202)
+    }
+
+    pub async fn cancel(&self, build: &Value) -> Value {
+        let path = format!("/v1/builds/{}/cancel", build["id"].as_str().unwrap());
+        self.post(&path, json!({})).await.expect(200);
+        self.settled(build).await
+    }
+
+    /// Available, held and spent.
+    pub async fn balance(&self) -> [String; 3] {
+        let balance = self.get("/v1/balance").await.expect(200);
+        ["available", "held", "spent"].map(|part| balance[part].as_str().unwrap().to_owned())
+    }
+
     pub async fn settled(&self, build: &Value) -> Value {
         let path = format!("/v1/builds/{}?wait=90", build["id"].as_str().unwrap());
         let build = self.get(&path).await.expect(200);

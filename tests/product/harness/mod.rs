@@ -9,11 +9,12 @@ use std::process::{Command, Output};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use tempfile::TempDir;
 
 pub use client::Client;
-pub use model::{Model, Role, Say};
+pub use model::{Gate, Model, Role, Say};
 use process::Process;
 pub use shop::{Shop, TOKEN};
 
@@ -26,7 +27,8 @@ pub struct World {
     /// Holds `actions:*`, and sees all.
     pub agent: Client,
     pub store: Store,
-    processes: Vec<Process>,
+    /// The first serves the API, and the last works on builds.
+    pub processes: Vec<Process>,
 }
 
 /// Settings and a place for data, with nothing running.
@@ -70,6 +72,20 @@ impl Store {
 
     pub async fn cli(&self, arguments: &[&str]) -> Output {
         tokio::process::Command::from(self.command(arguments)).output().await.unwrap()
+    }
+
+    /// Reaches behind the product, to tamper or to let time pass. Gives the first column, of text.
+    pub async fn sql(&self, statement: &str) -> Vec<String> {
+        let statement = AssertSqlSafe(statement.to_owned());
+        if let Some(url) = self.env.get("TOOLSMITH_DATABASE_URL") {
+            let mut connection = PgConnection::connect(url).await.unwrap();
+            return sqlx::query_scalar(statement).fetch_all(&mut connection).await.unwrap();
+        }
+        let file = SqliteConnectOptions::new().filename(self.folder.path().join("toolsmith.db"));
+        let mut connection = SqliteConnection::connect_with(&file).await.unwrap();
+        let column = sqlx::query_scalar(statement).fetch_all(&mut connection).await.unwrap();
+        connection.close().await.unwrap();
+        column
     }
 
     /// What a command that must succeed prints.
@@ -141,6 +157,10 @@ impl World {
 
     pub async fn start(&mut self) {
         let commands = if self.store.is_fleet() { &["api", "worker"][..] } else { &["serve"] };
+        self.start_only(commands).await;
+    }
+
+    pub async fn start_only(&mut self, commands: &[&str]) {
         let starting =
             commands.iter().map(|command| Process::start(self.store.command(&[command])));
         self.processes = futures::future::join_all(starting).await;
@@ -153,16 +173,37 @@ impl World {
         self.processes.clear();
     }
 
+    /// Crashes, and starts again once every lease and every run's deadline has passed.
+    pub async fn crash_and_recover(&mut self) {
+        self.kill();
+        self.store.sql("UPDATE builds SET lease_until = 0, offered_until = 0").await;
+        self.store.sql("UPDATE runs SET deadline = 0 WHERE status = 'running'").await;
+        self.start().await;
+    }
+
     /// Starts a build as the admin, and waits for its end.
     pub async fn build(&self, brief: Value) -> Value {
-        let accepted = self.admin.post("/v1/builds", brief).await.expect(202);
-        self.admin.settled(&accepted).await
+        self.admin.settled(&self.admin.start_build(brief).await).await
     }
 }
 
 /// A brief that [`Say::good_draft`] fulfils.
 pub fn brief() -> Value {
     json!({"description": "Give the name of an item.", "connector": "shop", "example_input": {"id": 1}})
+}
+
+/// The same brief in other words, so that it is another build.
+pub fn brief_called(name: impl std::fmt::Display) -> Value {
+    let mut brief = brief();
+    brief["description"] = json!(format!("Give the name of an item ({name})."));
+    brief
+}
+
+/// Checks how a build ended: its error's code if it has one, and otherwise its status.
+#[track_caller]
+pub fn assert_ended(build: &Value, ending: &str, cost: &str) {
+    let found = build["error"]["code"].as_str().or(build["status"].as_str());
+    assert_eq!((found, build["cost"].as_str()), (Some(ending), Some(cost)), "{build}");
 }
 
 pub async fn until(what: &str, mut has_happened: impl AsyncFnMut() -> bool) {

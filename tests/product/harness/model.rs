@@ -3,14 +3,17 @@
 use std::collections::{HashMap, VecDeque};
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use axum::body::Body;
 use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router};
-use futures::stream;
+use futures::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Role {
@@ -23,11 +26,46 @@ pub enum Role {
 pub enum Say {
     /// A whole reply, reported as 1,000 tokens in and 100 out, which is $0.0045.
     Text(String),
+    /// These chunks, and then the stream closes.
+    Chunks(Vec<Value>),
+    /// These chunks, and then only keep-alive comments.
+    Stall(Vec<Value>),
+    /// This status and body, with `Retry-After: 0`.
+    Raw(u16, String),
+    After(Gate, Box<Say>),
+}
+
+/// Holds replies back until it is opened.
+#[derive(Clone, Default)]
+pub struct Gate(CancellationToken);
+
+impl Gate {
+    pub fn open(&self) {
+        self.0.cancel();
+    }
 }
 
 impl Say {
     pub fn json(value: Value) -> Self {
         Self::Text(value.to_string())
+    }
+
+    pub fn verdict(ok: bool) -> Self {
+        Self::json(json!({"ok": ok, "reason": if ok { "It is right." } else { "It is wrong." }}))
+    }
+
+    /// A drafter's reply that ends the build.
+    pub fn give_up() -> Self {
+        Self::json(json!({"give_up": "The API cannot do that."}))
+    }
+
+    pub fn after(self, gate: &Gate) -> Self {
+        Self::After(gate.clone(), Box::new(self))
+    }
+
+    /// A draft of a tool that writes, by way of `operations`.
+    pub fn writing(operations: &[&str], body: &str) -> Self {
+        Self::draft(json!({"writes": true, "operations": operations}), body)
     }
 
     /// A tool that takes `{id}`, with `fields` over its usual ones.
@@ -73,7 +111,7 @@ impl Model {
         let model = Self { url: format!("{}/v1", super::serve(router).await), script };
         model.says(Role::Research, [Say::json(json!({"use": {"shop": ["GET /items/{}"]}}))]);
         model.says(Role::Draft, [Say::good_draft()]);
-        model.says(Role::Judge, [Say::json(json!({"ok": true, "reason": "It is right."}))]);
+        model.says(Role::Judge, [Say::verdict(true)]);
         model
     }
 
@@ -90,6 +128,11 @@ impl Model {
             .filter(|(asked, _)| *asked == role)
             .map(|(_, request)| request.clone())
             .collect()
+    }
+
+    pub async fn until_asked(&self, role: Role, times: usize) {
+        let what = format!("{role:?} is asked {times} times");
+        super::until(&what, async || self.requests(role).len() >= times).await;
     }
 
     /// Each request's user message.
@@ -112,17 +155,31 @@ async fn answer(State(script): State<Arc<Mutex<Script>>>, Json(request): Json<Va
         let replies = script.replies.get_mut(&role).unwrap();
         if replies.len() > 1 { replies.pop_front().unwrap() } else { replies[0].clone() }
     };
+    respond(say).await
+}
+
+async fn respond(say: Say) -> Response {
     match say {
-        Say::Text(text) => events(vec![
+        Say::Text(text) => events(stream::iter([
             json!({"choices": [{"delta": {"content": text}}]}),
             json!({"choices": [{"delta": {}, "finish_reason": "stop"}]}),
             json!({"choices": [], "usage": {"prompt_tokens": 1000, "completion_tokens": 100}}),
-        ]),
+        ])),
+        Say::Chunks(chunks) => events(stream::iter(chunks)),
+        Say::Stall(chunks) => events(stream::iter(chunks).chain(stream::pending())),
+        Say::Raw(status, body) => {
+            (StatusCode::from_u16(status).unwrap(), [("retry-after", "0")], body).into_response()
+        }
+        Say::After(gate, say) => {
+            gate.0.cancelled().await;
+            Box::pin(respond(*say)).await
+        }
     }
 }
 
-fn events(chunks: Vec<Value>) -> Response {
-    let lines = chunks.into_iter().map(|chunk| Ok::<_, Infallible>(format!("data: {chunk}\n\n")));
-    ([("content-type", "text/event-stream")], Body::from_stream(stream::iter(lines)))
+fn events(chunks: impl Stream<Item = Value> + Send + 'static) -> Response {
+    let events = chunks.map(|chunk| Ok::<_, Infallible>(Event::default().data(chunk.to_string())));
+    Sse::new(events)
+        .keep_alive(KeepAlive::new().interval(Duration::from_millis(200)))
         .into_response()
 }

@@ -1,9 +1,11 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
 
 /// A server, killed when dropped.
 pub struct Process {
     child: Child,
+    log: Arc<Mutex<String>>,
     pub url: String,
 }
 
@@ -11,12 +13,14 @@ impl Process {
     /// Returns once it listens. Its log goes to the test's output.
     pub async fn start(mut command: Command) -> Self {
         let child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-        let mut process = Self { child, url: String::new() };
+        let mut process = Self { child, log: Arc::default(), url: String::new() };
         let log = BufReader::new(process.child.stderr.take().unwrap());
+        let kept = process.log.clone();
         let (found, mut address) = tokio::sync::mpsc::unbounded_channel();
         std::thread::spawn(move || {
             for line in log.lines().map_while(Result::ok) {
                 eprintln!("{line}");
+                kept.lock().unwrap().extend([&line, "\n"]);
                 if let Some((_, url)) = line.split_once("listening on ") {
                     let _ = found.send(url.to_owned());
                 }
@@ -24,6 +28,25 @@ impl Process {
         });
         process.url = address.recv().await.expect("the server ended before it listened");
         process
+    }
+
+    pub fn log(&self) -> String {
+        self.log.lock().unwrap().clone()
+    }
+
+    pub async fn until_logged(&self, text: &str) {
+        super::until(&format!("the log says {text}"), async || self.log().contains(text)).await;
+    }
+
+    /// `name` is such as `TERM`.
+    pub fn signal(&self, name: &str) {
+        let sent = Command::new("kill").args(["-s", name, &self.child.id().to_string()]).status();
+        assert!(sent.unwrap().success());
+    }
+
+    pub async fn until_ended_well(mut self) {
+        super::until("the process ends", async || self.child.try_wait().unwrap().is_some()).await;
+        assert!(self.child.wait().unwrap().success());
     }
 }
 

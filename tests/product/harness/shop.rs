@@ -33,6 +33,11 @@ impl Shop {
         self.log.lock().unwrap().clone()
     }
 
+    pub async fn until_sent(&self, request: &str) {
+        let was_sent = async || self.requests().iter().any(|sent| sent == request);
+        super::until(&format!("the shop gets {request}"), was_sent).await;
+    }
+
     /// So small that research needs no model call.
     pub fn spec() -> Value {
         let id =
@@ -57,20 +62,19 @@ impl Shop {
     }
 }
 
-/// Besides its spec: `/status/N` answers N, `/hang` never answers, and `/echo` returns the token.
+/// Besides its spec: `/status/N` answers N, `/busy` answers 429 the first time, `/hang` never
+/// answers, and `/echo` returns the token.
 async fn answer(State(log): State<Log>, request: Request) -> Response {
     let (parts, body) = request.into_parts();
     let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
     let target = parts.uri.to_string();
     let target = target.trim_start_matches("/api");
-    let number = {
+    let line = format!("{} {target} {}", parts.method, String::from_utf8_lossy(&body));
+    let (is_repeat, number) = {
         let mut log = log.lock().unwrap();
-        log.push(
-            format!("{} {target} {}", parts.method, String::from_utf8_lossy(&body))
-                .trim()
-                .to_owned(),
-        );
-        log.len()
+        let is_repeat = log.iter().any(|earlier| earlier == line.trim());
+        log.push(line.trim().to_owned());
+        (is_repeat, log.len())
     };
     let refuse = |status: u16, message: &str| {
         (StatusCode::from_u16(status).unwrap(), Json(json!({"message": message}))).into_response()
@@ -93,6 +97,8 @@ async fn answer(State(log): State<Log>, request: Request) -> Response {
         },
         ["orders", ..] => (StatusCode::CREATED, Json(json!({"order": number}))).into_response(),
         ["status", status, ..] => refuse(status.parse().unwrap(), "as asked"),
+        ["busy"] if !is_repeat => refuse(429, "try again"),
+        ["busy"] => Json(json!({"done": true})).into_response(),
         ["hang", ..] => std::future::pending().await,
         ["echo", ..] => Json(json!({"token": TOKEN})).into_response(),
         _ => refuse(404, "no such path"),
