@@ -48,4 +48,25 @@ pub trait Journal: Send + Sync {
         ticket: i64,
         response: &'a Response,
     ) -> BoxFuture<'a, anyhow::Result<()>>;
+
+    /// Called instead of `finish` where the request broke off or the tool gave up on it.
+    fn abandon(&self, ticket: i64);
+}
+
+/// A write on its way. Dropping it before it is answered tells the journal so.
+pub(crate) struct Unanswered<'a> {
+    pub journal: &'a dyn Journal,
+    pub ticket: i64,
+}
+
+impl Unanswered<'_> {
+    pub fn answered(self) {
+        std::mem::forget(self);
+    }
+}
+
+impl Drop for Unanswered<'_> {
+    fn drop(&mut self) {
+        self.journal.abandon(self.ticket);
+    }
 }

@@ -119,8 +119,9 @@ async fn a_build_that_never_reached_the_queue_still_runs() {
 }
 
 #[tokio::test]
+#[ignore = "needs Redis; .ci/run includes it"]
 async fn builds_survive_the_loss_of_everything_in_redis() {
-    let Ok(url) = std::env::var("TOOLSMITH_TEST_REDIS_URL") else { return };
+    let url = std::env::var("TOOLSMITH_TEST_REDIS_URL").unwrap();
     let world = World::with(&ONE_AT_A_TIME).await;
     let gate = Gate::default();
     world.model.says(Role::Draft, [Say::good_draft().after(&gate)]);

@@ -121,6 +121,15 @@ async fn a_tools_own_retry_is_a_repeat_of_the_same_write() {
 }
 
 #[tokio::test]
+async fn a_write_that_the_tool_gave_up_on_is_not_sent_again() {
+    let world = World::new().await;
+    let impatient = "for (const _ of [1, 2]) {
+        await fetch('/hang', { method: 'POST', signal: AbortSignal.timeout(2000) }).catch(() => {});
+    }";
+    assert_eq!(twice(&world, impatient).await.1, ["POST /hang"]);
+}
+
+#[tokio::test]
 async fn a_build_sends_twenty_writes_at_most() {
     let world = World::new().await;
     let twelve = |from: u8| {

@@ -14,6 +14,7 @@ use tokio::sync::Semaphore;
 pub(crate) use hop::header_map;
 
 use crate::egress::{Hop, redirect_url};
+use crate::journal::Unanswered;
 use crate::scrub::Scrubber;
 use crate::{
     Declared, Egress, Failure, FailureCode, Limits, Outcome, Request, Response, Target, Verdict,
@@ -201,7 +202,9 @@ impl Session {
         let write = hop.as_write(target, intent, &self.scrubber);
         match journal.begin(&write).await.map_err(|error| self.trace().interrupt(error))? {
             Verdict::Send { ticket } => {
+                let write = Unanswered { journal: &**journal, ticket };
                 let response = exchange.await?;
+                write.answered();
                 journal
                     .finish(ticket, &response)
                     .await

@@ -15,6 +15,8 @@ struct Notebook {
 }
 
 impl Journal for Notebook {
+    fn abandon(&self, _ticket: i64) {}
+
     fn begin<'a>(&'a self, write: &'a Write) -> BoxFuture<'a, anyhow::Result<Verdict>> {
         Box::pin(async move {
             anyhow::ensure!(!self.is_broken, "the disk is full");

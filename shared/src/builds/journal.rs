@@ -1,6 +1,6 @@
 //! Live tests, and the journal that keeps their writes from being sent twice.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures::FutureExt;
@@ -72,8 +72,11 @@ struct TestJournal {
     writable: Vec<String>,
     /// The fingerprint and occurrence of each write of this test, for a tool may mean to send one
     /// twice. One that failed gives its place up, so that the tool's own retry counts as a repeat.
-    taken: Arc<Mutex<HashSet<(String, i64)>>>,
+    taken: Arc<Mutex<Places>>,
 }
+
+/// With the ticket of each write that was sent.
+type Places = HashMap<(String, i64), Option<i64>>;
 
 #[derive(sqlx::FromRow)]
 struct Earlier {
@@ -100,6 +103,10 @@ impl Journal for TestJournal {
         let (journal, response) = (self.clone(), response.clone());
         let recording = async move { journal.record(ticket, &response).await };
         self.lease.app.tasks.spawn(recording).map(|recorded| Ok(recorded??)).boxed()
+    }
+
+    fn abandon(&self, ticket: i64) {
+        self.taken().retain(|_, holder| *holder != Some(ticket));
     }
 }
 
@@ -170,37 +177,39 @@ impl TestJournal {
         .run(&mut tx)
         .await?;
         tx.commit().await?;
+        self.taken().insert((fingerprint.clone(), occurrence), Some(sent + 1));
         Ok(Verdict::Send { ticket: sent + 1 })
     }
 
     /// Not fenced: the answer is a fact about a write that was sent, whoever has the build now.
     async fn record(&self, ticket: i64, response: &Response) -> Result<()> {
-        let place: (String, i64) = sql!(
+        sql!(
             "UPDATE build_writes SET status = $3, response_headers = $4, response_body = $5
-             WHERE build_id = $1 AND number = $2 RETURNING fingerprint, occurrence",
+             WHERE build_id = $1 AND number = $2",
             &self.lease.build_id,
             ticket,
             i64::from(response.status),
             Json(&response.headers),
             response.body.to_vec(),
         )
-        .one(self.lease.app.db.writer())
+        .run(self.lease.app.db.writer())
         .await?;
         if response.status >= 400 {
-            self.taken().remove(&place);
+            self.abandon(ticket);
         }
         Ok(())
     }
 
     fn take_occurrence(&self, fingerprint: &str) -> i64 {
         let (mut taken, mut occurrence) = (self.taken(), 1);
-        while !taken.insert((fingerprint.to_owned(), occurrence)) {
+        while taken.contains_key(&(fingerprint.to_owned(), occurrence)) {
             occurrence += 1;
         }
+        taken.insert((fingerprint.to_owned(), occurrence), None);
         occurrence
     }
 
-    fn taken(&self) -> MutexGuard<'_, HashSet<(String, i64)>> {
+    fn taken(&self) -> MutexGuard<'_, Places> {
         self.taken.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
