@@ -35,6 +35,8 @@ CREATE TABLE webhooks (
 -- Written with the run that waits, so that no crash loses the message.
 CREATE TABLE webhook_deliveries (
     run_id TEXT PRIMARY KEY REFERENCES runs (id) ON DELETE CASCADE,
+    -- As the agent got it, whichever process sends the message.
+    approval_url TEXT NOT NULL,
     attempts BIGINT NOT NULL DEFAULT 0,
     due_at BIGINT NOT NULL
 );

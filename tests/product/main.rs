@@ -3,6 +3,9 @@
 //! With `TOOLSMITH_TEST_DATABASE_URL` and `TOOLSMITH_TEST_REDIS_URL` set, every test runs on
 //! PostgreSQL and Redis, with the API and the worker as separate processes.
 
+mod agents;
+mod approvals;
+mod attachments;
 mod building;
 mod drafting;
 mod harness;
@@ -13,3 +16,5 @@ mod planted;
 mod streams;
 mod test_writes;
 mod tools;
+mod visibility;
+mod webhook;

@@ -74,7 +74,7 @@ async fn leave_waiting(app: &App, asked: &Asked<'_>) -> Result<String> {
             let seconds = approval::policy_of(&mut tx, workspace_id).await?.wait_seconds;
             let patience = Duration::from_secs(seconds as u64);
             let id = asked.insert(&mut tx, patience, Some(&call_hash)).await?;
-            let is_announced = webhooks::enqueue(&mut tx, workspace_id, &id).await?;
+            let is_announced = webhooks::enqueue(app, &mut tx, workspace_id, &id).await?;
             (id, is_announced)
         }
     };

@@ -28,17 +28,24 @@ struct Message {
     agent: String,
     action: String,
     version: i64,
+    approval_url: String,
     created_at: Timestamp,
     expires_at: Timestamp,
 }
 
 /// In the transaction that makes the run. False if the workspace has no webhook.
-pub(crate) async fn enqueue(tx: &mut Tx, workspace_id: &str, run_id: &str) -> Result<bool> {
+pub(crate) async fn enqueue(
+    app: &App,
+    tx: &mut Tx,
+    workspace_id: &str,
+    run_id: &str,
+) -> Result<bool> {
     let queued = sql!(
-        "INSERT INTO webhook_deliveries (run_id, due_at)
-         SELECT $2, $3 FROM webhooks WHERE workspace_id = $1",
+        "INSERT INTO webhook_deliveries (run_id, approval_url, due_at)
+         SELECT $2, $3, $4 FROM webhooks WHERE workspace_id = $1",
         workspace_id,
         run_id,
+        &runs::approval_url(app, run_id),
         Timestamp::now(),
     );
     Ok(queued.run(tx).await? == 1)
@@ -94,8 +101,9 @@ impl Message {
     async fn about(app: &App, run_id: &str) -> Result<Option<Self>> {
         sql!(
             "SELECT r.workspace_id, h.url, h.sealed_secret, w.key AS workspace, g.key AS agent,
-                    a.key AS action, r.version, r.created_at, r.deadline AS expires_at
-             FROM runs r JOIN webhooks h ON h.workspace_id = r.workspace_id
+                    a.key AS action, r.version, d.approval_url, r.created_at, r.deadline AS expires_at
+             FROM webhook_deliveries d JOIN runs r ON r.id = d.run_id
+             JOIN webhooks h ON h.workspace_id = r.workspace_id
              JOIN workspaces w ON w.id = r.workspace_id
              JOIN agents g ON g.id = r.agent_id JOIN actions a ON a.id = r.action_id
              WHERE r.id = $1 AND r.status = 'pending_approval'",
@@ -116,7 +124,7 @@ impl Message {
                 "agent": self.agent,
                 "action": self.action,
                 "version": self.version,
-                "approval_url": runs::approval_url(app, run_id),
+                "approval_url": self.approval_url,
                 "expires_at": self.expires_at,
             },
         });

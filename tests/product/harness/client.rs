@@ -69,6 +69,13 @@ impl Client {
         Self { api_key: api_key.as_str().unwrap().to_owned(), ..self.clone() }
     }
 
+    /// Passes `state` with every request, as a host application would.
+    pub fn with_state(&self, state: &str) -> Self {
+        let header = ("toolsmith-state".parse().unwrap(), state.parse().unwrap());
+        let http = reqwest::Client::builder().default_headers([header].into_iter().collect());
+        Self { http: http.no_proxy().build().unwrap(), ..self.clone() }
+    }
+
     pub async fn new_agent(&self, agent: Value) -> Self {
         self.with_key(&self.post("/v1/agents", agent).await.expect(201)["api_key"])
     }

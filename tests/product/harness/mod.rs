@@ -1,4 +1,5 @@
 mod client;
+mod library;
 mod model;
 mod process;
 mod shop;
