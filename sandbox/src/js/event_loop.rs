@@ -25,13 +25,14 @@ pub(super) async fn run(
     let mut abort_handles = HashMap::<u32, AbortHandle>::new();
     let result = loop {
         let turn = instance.turn(event).await?;
-        for fetch in turn.fetches {
+        // First, so that a request has ended before the one that retries it begins.
+        turn.cancelled.iter().filter_map(|id| abort_handles.get(id)).for_each(AbortHandle::abort);
+        for fetch in turn.fetches.into_iter().filter(|it| !turn.cancelled.contains(&it.id)) {
             let id = fetch.id;
             let (answer, handle) = abortable(answer(fetch, session));
             under_way.push(answer);
             abort_handles.insert(id, handle);
         }
-        turn.cancelled.iter().filter_map(|id| abort_handles.get(id)).for_each(AbortHandle::abort);
         if let Some(result) = turn.result {
             break result;
         }
