@@ -7,6 +7,7 @@ mod changes;
 mod condition;
 mod definition;
 mod drift;
+mod effort;
 pub mod global;
 mod parameters;
 pub mod schema;

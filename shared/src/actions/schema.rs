@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use jsonschema::Validator;
+use jsonschema::error::ValidationErrorKind::Referencing;
+use jsonschema::{ReferencingError, Validator};
 use quick_cache::sync::Cache;
 use serde_json::Value;
 
+use super::effort;
 use crate::{App, Error, Result, json, text};
 
 const MAX_SCHEMA_BYTES: usize = 1024 * 1024;
@@ -26,7 +28,14 @@ pub(super) fn validator(app: &App, field: &str, schema: &Value) -> Result<Arc<Va
     app.validators.0.get_or_insert_with(schema, || {
         json::check(field, schema, MAX_SCHEMA_BYTES)?;
         jsonschema::validator_for(schema).map(Arc::new).map_err(|error| {
-            let message = format!("`{field}` is not a valid JSON Schema: {}", explain(&error));
+            let message = match error.kind() {
+                Referencing(ReferencingError::Unretrievable { uri, .. }) => format!(
+                    "`{field}` refers to {}, and no other document is ever read. \
+                     Copy what it needs into its own `$defs`.",
+                    text::clip(uri, 200)
+                ),
+                _ => format!("`{field}` is not a valid JSON Schema: {}", explain(&error)),
+            };
             Error::invalid("invalid_schema", field, message)
         })
     })
@@ -58,6 +67,11 @@ pub fn check_input(app: &App, schema: &Value, input: &Value) -> Result<()> {
 /// The first few ways in which `value` does not fit.
 pub fn mismatch(app: &App, schema: &Value, value: &Value) -> Result<Option<String>> {
     let validator = validator(app, "schema", schema)?;
+    if effort::has_references(schema) && !effort::is_bounded(schema, value) {
+        let why = "the schema's `$ref`s lead too deep or too wide to check a value like this one; \
+                   simplify the schema, or send less";
+        return Ok(Some(why.to_owned()));
+    }
     if validator.is_valid(value) {
         return Ok(None);
     }
