@@ -1,5 +1,7 @@
 //! Commands that work on the store directly. All are safe beside a running server.
 
+use std::io::Write;
+
 use anyhow::{Context, ensure};
 use serde::Serialize;
 use shared::agents::{Caller, keys};
@@ -30,7 +32,8 @@ pub struct Key {
 }
 
 pub fn print_json(value: &impl Serialize) {
-    println!("{:#}", serde_json::json!(value));
+    // `println!` would panic once a reader such as `head` has had enough.
+    let _ = writeln!(std::io::stdout(), "{:#}", serde_json::json!(value));
 }
 
 pub async fn init(settings: Settings) -> anyhow::Result<bool> {

@@ -59,13 +59,7 @@ impl Client {
     /// `None` where there is no such thing.
     pub async fn find(&self, path: &str) -> anyhow::Result<Option<Value>> {
         match self.get(path).await {
-            Err(error)
-                if error
-                    .downcast_ref()
-                    .is_some_and(|Refusal(problem)| problem.code == "not_found") =>
-            {
-                Ok(None)
-            }
+            Err(error) if refusal_code(&error) == Some("not_found") => Ok(None),
             found => found.map(Some),
         }
     }
@@ -96,7 +90,11 @@ impl Client {
                 Ok(response) => {
                     let mut events = response.bytes_stream().eventsource();
                     while let Some(Ok(event)) = events.next().await {
-                        (last_id, reconnects) = (event.id, 0);
+                        reconnects = 0;
+                        // A piece of a draft that opens a resumed stream has no id to inherit.
+                        if !event.id.is_empty() {
+                            last_id = event.id;
+                        }
                         let data = serde_json::from_str(&event.data)?;
                         if event.event == SETTLED {
                             return Ok(data);
@@ -104,7 +102,7 @@ impl Client {
                         on_event(&event.event, &data);
                     }
                 }
-                Err(error) if reconnects >= RECONNECTS => {
+                Err(error) if reconnects >= RECONNECTS || is_final(&error) => {
                     return Err(error
                         .context(format!("lost sight of {build_id}, which may still be running")));
                 }
@@ -130,6 +128,15 @@ impl Client {
             body.get_mut("error").and_then(|error| serde_json::from_value(error.take()).ok());
         Err(Refusal(problem.with_context(|| format!("{} answered {status}", self.url))?).into())
     }
+}
+
+/// Asking again would not help, as after a key is revoked.
+fn is_final(error: &anyhow::Error) -> bool {
+    matches!(refusal_code(error), Some("invalid_api_key" | "missing_scope" | "not_found"))
+}
+
+pub fn refusal_code(error: &anyhow::Error) -> Option<&str> {
+    error.downcast_ref().map(|Refusal(problem)| problem.code.as_str())
 }
 
 /// A string field of an answer, or nothing.

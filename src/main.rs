@@ -13,7 +13,7 @@ mod session;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use shared::config::Settings;
 use tracing_subscriber::EnvFilter;
 use worker::WorkerSettings;
@@ -61,7 +61,7 @@ enum Command {
 #[tokio::main]
 async fn main() -> ExitCode {
     sandbox::install_tls();
-    let Cli { command, settings, worker } = Cli::parse();
+    let Cli { command, settings, worker } = read_command_line();
     start_logging(matches!(command, Command::Serve | Command::Api | Command::Worker));
     let succeeded = match command {
         Command::Demo => demo::run(settings, &worker).await,
@@ -84,6 +84,19 @@ async fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// An empty variable is an unset one, which is what a Compose file means by it.
+fn read_command_line() -> Cli {
+    let is_empty = |name| std::env::var_os(name).is_some_and(|value| value.is_empty());
+    let command = Cli::command().mut_args(|flag| {
+        if flag.get_env().map(ToOwned::to_owned).is_some_and(is_empty) {
+            flag.env(None)
+        } else {
+            flag
+        }
+    });
+    Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
 }
 
 fn start_logging(is_service: bool) {

@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 use shared::config::Settings;
 
 use crate::admin::{open_existing, print_json};
+use crate::build::display::Display;
 use crate::client::text;
 use crate::input;
 use crate::session::{ServerArguments, Session};
@@ -37,7 +38,10 @@ pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<boo
         "pending_approval" => {
             eprintln!("The call waits for an admin: POST {}", text(&run, "approval_url"))
         }
-        _ => eprintln!("The tool failed: {}", text(&run["error"], "message")),
+        _ => {
+            let [code, message] = ["code", "message"].map(|part| text(&run["error"], part));
+            Display::new(true).line(&format!("The tool failed ({code}): {message}"));
+        }
     }
     Ok(run["status"] == "succeeded")
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use shared::agents::{Caller, keys};
 use shared::config::given;
 use shared::workspaces::FIRST_WORKSPACE;
@@ -45,7 +45,8 @@ impl Session {
         if let Some(url) = given(&arguments.url) {
             let api_key =
                 api_key.context("--url needs a key, in --api-key or TOOLSMITH_API_KEY")?;
-            let client = Client::new(reqwest::Client::builder(), url, api_key)?;
+            let url = sandbox::parse_base_url(url).map_err(|why| anyhow!("--url: {why}"))?;
+            let client = Client::new(reqwest::Client::builder(), url.as_str(), api_key)?;
             return Ok(Self { client, app: None, borrowed_key: None, serves_itself: false });
         }
         let app = open_store.await?;

@@ -42,6 +42,10 @@ pub fn required(field: &str, text: &str, max_bytes: usize) -> Result<String> {
 pub fn optional(field: &str, text: Option<&str>, max_bytes: usize) -> Result<Option<String>> {
     let text = text.map(str::trim).filter(|text| !text.is_empty());
     within(field, text.map_or(0, str::len), max_bytes)?;
+    if text.is_some_and(|text| text.contains('\0')) {
+        let message = format!("`{field}` holds a NUL character. Remove it, and send UTF-8 text.");
+        return Err(Error::invalid("invalid_request", field, message));
+    }
     Ok(text.map(str::to_owned))
 }
 

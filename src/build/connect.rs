@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use reqwest::Method;
 use serde_json::{Value, json};
 use shared::config::given;
@@ -80,21 +80,26 @@ impl ApiArguments {
             }
             (None, None) => return Ok(None),
         };
+        if !sets_up {
+            return Ok(Some(key));
+        }
+        let path = format!("/v1/connectors/{key}");
+        let existing = client.find(&path).await?;
+        require_same_api(&key, existing.as_ref(), base_url.as_ref())?;
+        // The spec may be behind a login, so new credentials must be in place before it is read.
+        let was_connected = self.change_connection(client, &key, &auth).await?;
         if !changes.is_empty() {
-            let connector = save_connector(client, &key, base_url, changes).await?;
-            display.line(&format!(
-                "Connector `{key}`: {} operations in its spec.",
-                connector["operation_count"]
-            ));
-            let problems = connector["spec_problems"].as_array().into_iter().flatten();
-            problems
-                .filter_map(Value::as_str)
-                .take(5)
-                .for_each(|problem| display.line(&format!("  {problem}")));
+            save_connector(client, &key, existing, changes).await?;
         }
-        if sets_up {
-            self.save_connection(client, &key, auth).await?;
+        if !was_connected {
+            let new = json!({
+                "connector": key,
+                "auth": auth.unwrap_or_else(|| json!({"type": "none"})),
+                "build_testing": self.build_testing.as_deref().unwrap_or("reads"),
+            });
+            client.post("/v1/connections", &new).await?;
         }
+        display.spec(&client.get(&path).await?);
         Ok(Some(key))
     }
 
@@ -146,62 +151,53 @@ impl ApiArguments {
         Ok(Some(parts).filter(|parts| !parts.is_empty()).map(Value::Array))
     }
 
-    async fn save_connection(
+    /// False where the connector has no production connection yet.
+    async fn change_connection(
         &self,
         client: &Client,
         key: &str,
-        auth: Option<Value>,
-    ) -> anyhow::Result<()> {
+        auth: &Option<Value>,
+    ) -> anyhow::Result<bool> {
         let listed = client.get(&format!("/v1/connections?connector={key}&limit=1000")).await?;
         let mut listed = listed["data"].as_array().into_iter().flatten();
-        match listed.find(|connection| connection["environment"] == "production") {
-            Some(existing) => {
-                let change = json!({"auth": auth, "build_testing": self.build_testing});
-                client
-                    .send(
-                        Method::PATCH,
-                        &format!("/v1/connections/{}", text(existing, "id")),
-                        &change,
-                    )
-                    .await?
-            }
-            None => {
-                let new = json!({
-                    "connector": key,
-                    "auth": auth.unwrap_or_else(|| json!({"type": "none"})),
-                    "build_testing": self.build_testing.as_deref().unwrap_or("reads"),
-                });
-                client.post("/v1/connections", &new).await?
-            }
+        let Some(existing) = listed.find(|one| one["environment"] == "production") else {
+            return Ok(false);
         };
-        Ok(())
+        let path = format!("/v1/connections/{}", text(existing, "id"));
+        let change = json!({"auth": auth, "build_testing": self.build_testing});
+        client.send(Method::PATCH, &path, &change).await?;
+        Ok(true)
+    }
+}
+
+/// Moving a connector would break its tools, and remove its connections.
+fn require_same_api(
+    key: &str,
+    existing: Option<&Value>,
+    asked: Option<&Url>,
+) -> anyhow::Result<()> {
+    match (existing.map(|connector| text(connector, "base_url")), asked) {
+        (None, None) => bail!("there is no connector `{key}` yet, so give its --base-url"),
+        (Some(stored), Some(asked)) if stored != asked.as_str().trim_end_matches('/') => bail!(
+            "the connector `{key}` is at {stored}; name another with --connector, \
+             or move it with PUT /v1/connectors/{key}"
+        ),
+        _ => Ok(()),
     }
 }
 
 async fn save_connector(
     client: &Client,
     key: &str,
-    base_url: Option<Url>,
+    existing: Option<Value>,
     changes: Vec<(&str, Value)>,
 ) -> anyhow::Result<Value> {
-    let path = format!("/v1/connectors/{key}");
-    let existing = client.find(&path).await?;
     let mut body = json!({"key": key});
-    match (&existing, &base_url) {
-        (None, None) => bail!("there is no connector `{key}` yet, so give its --base-url"),
-        // Moving it would break its tools, and remove its connections.
-        (Some(existing), Some(url)) => ensure!(
-            text(existing, "base_url") == url.as_str().trim_end_matches('/'),
-            "the connector `{key}` is at {}; name another with --connector, or move it with PUT {path}",
-            text(existing, "base_url")
-        ),
-        _ => {}
-    }
     let kept =
         existing.iter().flat_map(|existing| KEPT_FIELDS.map(|name| (name, existing[name].clone())));
     kept.chain(changes).for_each(|(name, value)| body[name] = value);
     match existing {
-        Some(_) => client.send(Method::PUT, &path, &body).await,
+        Some(_) => client.send(Method::PUT, &format!("/v1/connectors/{key}"), &body).await,
         None => client.post("/v1/connectors", &body).await,
     }
 }

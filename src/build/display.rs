@@ -36,6 +36,18 @@ impl Display {
         let _ = write!(out, "{erase}{text}").and_then(|()| out.flush());
     }
 
+    pub fn spec(&self, connector: &Value) {
+        if connector["spec_status"] != "ready" {
+            return;
+        }
+        let (key, count) = (text(connector, "key"), &connector["operation_count"]);
+        self.line(&format!("Connector `{key}`: {count} operations in its spec."));
+        let problems = connector["spec_problems"].as_array().into_iter().flatten();
+        for problem in problems.filter_map(Value::as_str).take(5) {
+            self.line(&format!("  {problem}"));
+        }
+    }
+
     pub fn hold(&self, hold: &str, quote: &Value) {
         self.line(&format!(
             "Hold: ${hold}, refundable, for up to {} attempts. Available: ${}.",
@@ -62,11 +74,11 @@ impl Display {
         if self.attempt.replace(attempt) != attempt {
             self.line(&format!("Attempt {attempt} of {}", self.max_attempts.get()));
         }
-        if if self.to_stderr {
-            std::io::stderr().is_terminal()
-        } else {
-            std::io::stdout().is_terminal()
-        } {
+        let is_terminal = match self.to_stderr {
+            true => std::io::stderr().is_terminal(),
+            false => std::io::stdout().is_terminal(),
+        };
+        if is_terminal {
             self.write(&format!("  … {}", text(step, "kind")));
             self.shows_live_line.set(true);
         }

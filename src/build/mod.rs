@@ -5,6 +5,7 @@ pub mod display;
 
 use std::sync::Arc;
 
+use anyhow::anyhow;
 use serde_json::{Value, json};
 use shared::builds::{NewBuild, Rebuild};
 use shared::config::Settings;
@@ -12,13 +13,15 @@ use shared::{App, Money, workspaces};
 use worker::{Worker, WorkerSettings};
 
 use crate::admin::print_json;
-use crate::client::{Client, text};
+use crate::client::{Client, refusal_code, text};
 use crate::input;
 use crate::serve::stop_signal;
 use crate::session::{ServerArguments, Session};
 use connect::ApiArguments;
 use display::Display;
 
+const HOW_TO_CONNECT: &str = "With this command, add an API with --base-url, --spec and --bearer, \
+                              or allow tests on one with --connector KEY --build-testing reads.";
 const EXAMPLES: &str = "Examples:
   toolsmith build 'List the titles of the open issues of a repository' \\
     --base-url https://gitea.example.com/api/v1 --spec https://gitea.example.com/swagger.v1.json \\
@@ -74,7 +77,10 @@ pub async fn run(
     let session = Session::open(&arguments.server, open_store).await?;
     let built = build(&session, worker, &arguments).await;
     session.close().await?;
-    let built = built?;
+    let built = built.map_err(|error| match refusal_code(&error) {
+        Some("no_test_connection") => anyhow!("{error}\n{HOW_TO_CONNECT}"),
+        _ => error,
+    })?;
     if arguments.json {
         print_json(&built);
     }

@@ -1,7 +1,7 @@
 use axum::Json;
 use axum::http::StatusCode;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use shared::actions::{self, Action, Approval, NewAction, Version};
 use shared::{App, Error, Page, Paging};
 use utoipa::{IntoParams, ToSchema};
@@ -27,15 +27,24 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(set_approval))
 }
 
+#[derive(Deserialize)]
+struct Keyed {
+    key: Option<String>,
+}
+
 /// A misspelt `operations` or `read_only` would loosen the tool, so unknown fields are refused.
 fn new_action(mut fields: Fields) -> Result<NewAction, Error> {
     if fields.contains_key("version") {
         fields.retain(|name, _| !ADDED_BY_READING.contains(&name.as_str()));
+        // They were derived from the template as it was before the edit.
+        if fields.get("implementation").is_some_and(|it| it["type"] == "template") {
+            fields.shift_remove("operations");
+        }
     }
-    let key = typed(fields.shift_remove("key").unwrap_or_default())?;
+    let Keyed { key } = typed(json!({"key": fields.shift_remove("key")}))?;
     let names: Vec<_> = fields.keys().cloned().collect();
     let new = NewAction { key, definition: typed(Value::Object(fields))? };
-    let known = serde_json::json!(new.definition);
+    let known = json!(new.definition);
     match names.iter().find(|name| known.get(name).is_none()) {
         Some(name) if name == "approval" => {
             let message = "An admin sets `approval` with PUT /v1/actions/{key}/approval.";

@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use shared::agents::{Caller, STATE_HEADER};
 use shared::idempotency::IdempotencyKey;
+use shared::json::MAX_DEPTH;
 use shared::text::clip;
 use shared::{App, Error, Kind};
 use utoipa::IntoParams;
@@ -77,9 +78,14 @@ async fn read_json(request: Request) -> Result<Value, Error> {
     if bytes.trim_ascii().is_empty() {
         return Ok(json!({}));
     }
-    match serde_json::from_slice(bytes) {
+    let text =
+        str::from_utf8(bytes).map_err(|why| malformed(format!("The body is not UTF-8: {why}.")))?;
+    match serde_json::from_str(text) {
         Ok(body @ Value::Object(_)) => Ok(body),
         Ok(_) => Err(malformed("The body must be a JSON object.".to_owned())),
+        Err(why) if why.to_string().starts_with("recursion limit") => {
+            Err(malformed(format!("The body is nested more than {MAX_DEPTH} levels deep.")))
+        }
         Err(why) => Err(malformed(format!("The body is not JSON: {why}."))),
     }
 }

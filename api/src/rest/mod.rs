@@ -16,9 +16,10 @@ use axum::extract::DefaultBodyLimit;
 use axum::routing::get;
 use axum::{Json, Router};
 use shared::App;
-use utoipa::OpenApi;
+use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa::{OpenApi, PartialSchema};
 use utoipa_axum::router::OpenApiRouter;
 
 /// Room for a run's largest input. Only a connector, which may carry a spec, gets more.
@@ -59,11 +60,25 @@ fn add_what_all_calls_share(document: &mut utoipa::openapi::OpenApi) {
         .description("A refusal or a failure, with a fitting status")
         .content("application/json", Content::new(Some(Ref::from_schema_name("ErrorBody"))))
         .build();
+    let idempotency_key = ParameterBuilder::new()
+        .name("Idempotency-Key")
+        .parameter_in(ParameterIn::Header)
+        .description(Some("For a day, a retry with the same key gets what the first call made."))
+        .schema(Some(String::schema()))
+        .build();
     for path in document.paths.paths.values_mut() {
+        if let Some(operation) = path.post.as_mut().filter(|operation| creates(operation)) {
+            operation.parameters.get_or_insert_default().push(idempotency_key.clone().into());
+        }
         let methods =
             [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete];
         for operation in methods.into_iter().flatten() {
             operation.responses.responses.insert("default".to_owned(), error.clone().into());
         }
     }
+}
+
+fn creates(operation: &Operation) -> bool {
+    let answers = |status| operation.responses.responses.contains_key(status);
+    answers("201") || answers("202") || operation.operation_id.as_deref() == Some("run_action")
 }

@@ -14,6 +14,7 @@ use crate::{App, Error, Result, json, text};
 const MAX_IMPLEMENTATION_BYTES: usize = 256 * 1024;
 pub const MAX_DESCRIPTION_BYTES: usize = 8 * 1024;
 const MAX_TRIGGER_EXAMPLES: usize = 20;
+const MAX_TRIGGER_BYTES: usize = 1000;
 const MAX_OPERATIONS: usize = 100;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -132,10 +133,11 @@ impl Definition {
             let message = format!("Give at most {MAX_TRIGGER_EXAMPLES} `trigger_examples`.");
             return Err(Error::invalid("too_large", "trigger_examples", message));
         }
-        let examples = self.trigger_examples.iter();
-        examples
-            .map(String::len)
-            .try_for_each(|bytes| text::within("trigger_examples", bytes, 1000))
+        let checked = self.trigger_examples.iter().filter_map(|example| {
+            text::optional("trigger_examples", Some(example), MAX_TRIGGER_BYTES).transpose()
+        });
+        self.trigger_examples = checked.collect::<Result<_>>()?;
+        Ok(())
     }
 
     async fn check_implementation(&self, app: &App) -> Result<()> {
