@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::World;
+use crate::harness::{World, column};
 
 #[tokio::test]
 async fn a_deleted_tool_is_gone_until_it_is_restored() {
@@ -42,4 +42,33 @@ async fn an_admin_changes_what_tests_may_do_and_what_builds_read() {
 
     assert_eq!(world.build(crate::harness::brief()).await["status"], "succeeded");
     assert!(world.model.prompts(crate::harness::Role::Draft)[0].contains("Ids start at 1."));
+}
+
+#[tokio::test]
+async fn what_was_read_can_be_edited_saved_and_rolled_back() {
+    let world = World::new().await;
+    let admin = &world.admin;
+    let first = admin.save_template("item", "GET", "/items/1").await.expect(201);
+    assert_eq!([&first["read_only"], &first["approval"]], [&json!(true), &json!("auto")]);
+    let name = async || admin.run("item", json!({})).await["output"]["name"].take();
+
+    let mut edited = admin.get("/v1/actions/item").await.expect(200);
+    edited["implementation"]["path"] = json!("/items/2");
+    assert_eq!(admin.put("/v1/actions/item", edited.clone()).await.expect(200)["version"], 2);
+    assert_eq!(name().await, "bellows");
+    edited["key"] = json!("renamed");
+    admin.put("/v1/actions/item", edited).await.refused(422, "invalid_key");
+
+    let rollback = "/v1/actions/item/rollback";
+    assert_eq!(admin.post(rollback, json!({})).await.expect(200)["version"], 3);
+    assert_eq!(name().await, "anvil");
+    admin.post(rollback, json!({"version": 7})).await.refused(422, "unknown_version");
+    admin.post(rollback, json!({"version": 2})).await.expect(200);
+    assert_eq!(name().await, "bellows");
+
+    let newest = admin.get("/v1/actions/item/versions?limit=3").await.expect(200);
+    assert_eq!(column(&newest["data"], "version"), json!([4, 3, 2]));
+    let older = format!("/v1/actions/item/versions?cursor={}", newest["next"].as_str().unwrap());
+    let oldest = admin.get(&older).await.expect(200);
+    assert_eq!(column(&oldest["data"], "implementation"), json!([first["implementation"]]));
 }

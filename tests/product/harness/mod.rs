@@ -3,6 +3,8 @@ mod library;
 mod model;
 mod process;
 mod shop;
+mod terminal;
+mod usage;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,10 +16,12 @@ use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use tempfile::TempDir;
 
-pub use client::Client;
+pub use client::{Answer, Client};
 pub use model::{Gate, Model, Role, Say};
 use process::Process;
 pub use shop::{Shop, TOKEN};
+pub use terminal::Terminal;
+pub use usage::{NO_MODEL, column, mentions, script, with};
 
 /// An installation with a scripted model and a scripted API. Dropping it audits the ledger.
 pub struct World {

@@ -1,0 +1,157 @@
+//! The commands, as a person types them.
+
+use serde_json::{Value, json};
+
+use crate::harness::{
+    Client, Role, Say, Shop, Store, TOKEN, Terminal, World, column, mentions, until,
+};
+
+const BUILD: [&str; 4] = ["build", "Give the name of an item.", "--example-input", r#"{"id": 1}"#];
+
+#[tokio::test]
+async fn init_prints_the_keys_once() {
+    let store = Store::new(&[]).await;
+    let keys = store.cli_json(&["init"]).await;
+    assert_eq!(keys["credit"], "10.00");
+    assert_ne!(keys["api_key"].as_str().unwrap(), keys["agent_key"].as_str().unwrap());
+    mentions(&store.says(1, &["init"]).await, &["set up already", "toolsmith key"]);
+}
+
+#[tokio::test]
+async fn serve_sets_up_an_empty_folder_and_stops_on_ctrl_c() {
+    let store = Store::new(&[("TOOLSMITH_BUILD_HOLD", ""), ("TOOLSMITH_CONCURRENCY", "")]).await;
+    let mut server = Terminal::start(store.command(&["serve"]));
+    let url = server.after("listening on ").await;
+    let client = Client::at(&url, server.after("\"api_key\": ").await.trim_matches(['"', ',']));
+
+    let quote = client.get("/v1/builds/quote").await.expect(200);
+    assert_eq!(quote, json!({"hold": "0.50", "max_attempts": 8, "available": "10.00"}));
+    client.get("/readyz").await.expect(200);
+    mentions(&client.read("/metrics").await, &["toolsmith_info"]);
+    let taken = url.trim_start_matches("http://");
+    mentions(&store.says(1, &["serve", "--listen", taken]).await, &["cannot listen", "--listen"]);
+    assert!(server.interrupt().await.success());
+}
+
+#[tokio::test]
+async fn a_wrong_setting_stops_the_start_and_is_named() {
+    let store = Store::new(&[]).await;
+    store.cli_json(&["init"]).await;
+    let other_key = format!("B{}=", "A".repeat(42));
+    for (flag, value, clue) in [
+        ("--secret-key", other_key.as_str(), "another secret key"),
+        ("--secret-key", "too-short", "openssl rand -base64 32"),
+        ("--allow-private", "10.0.0.0/99", "TOOLSMITH_ALLOW_PRIVATE"),
+        ("--build-hold", "6", "TOOLSMITH_MAX_HOLD"),
+        ("--public-url", "example.com", "TOOLSMITH_PUBLIC_URL"),
+    ] {
+        mentions(&store.says(1, &["serve", flag, value]).await, &[clue]);
+    }
+}
+
+#[tokio::test]
+async fn one_command_connects_an_api_and_builds_with_no_server() {
+    let (store, shop) = (Store::new(&[]).await, Shop::start().await);
+    let spec =
+        store.file("spec.json", &format!("\u{feff}{:#}", Shop::spec()).replace('\n', "\r\n"));
+    let token = format!("@{}", store.file("token", &format!("{TOKEN}\r\n")));
+    mentions(&store.says(1, &BUILD).await, &["No connection", "--base-url"]);
+    let api = ["--base-url", &shop.url, "--spec", &spec, "--bearer", &token];
+    let said = store.says(0, &[&BUILD[..], &api, &["--operation", "getItem"]].concat()).await;
+
+    mentions(&said, &["3 operations", "Hold: $0.50", "Built `get_item`", "refunded $0.50"]);
+    let input = format!("@{}", store.file("input.json", "\u{feff}{\"id\": 2}\r\n"));
+    assert_eq!(store.cli_json(&["run", "get_item", &input]).await["name"], "bellows");
+    mentions(&store.says(1, &["run", "get_item", r#"{"id": 9}"#]).await, &["404", "no such item"]);
+    mentions(&store.says(1, &["run", "get_item", "{id: 9}"]).await, &["not valid JSON", "column"]);
+    mentions(&store.says(1, &["run", "get_item", "@absent.json"]).await, &["absent.json"]);
+    mentions(&store.says(1, &["run", "nothing"]).await, &["no tool `nothing`"]);
+    mentions(&store.says(1, &BUILD).await, &["model_required", "GET /items/{id}"]);
+}
+
+#[tokio::test]
+async fn a_spec_behind_a_login_is_read_with_the_credentials_given_beside_it() {
+    use axum::http::{HeaderMap, StatusCode};
+    let token = std::sync::Arc::new(std::sync::Mutex::new("first-token"));
+    let expected = token.clone();
+    let answer = async move |headers: HeaderMap| {
+        let wanted = format!("Bearer {}", expected.lock().unwrap());
+        let is_known = headers.get("authorization").is_some_and(|given| *given == *wanted);
+        is_known.then(|| axum::Json(Shop::spec())).ok_or(StatusCode::UNAUTHORIZED)
+    };
+    let url = crate::harness::serve(axum::Router::new().fallback(answer)).await;
+    let (store, spec) = (Store::new(&[]).await, format!("{url}/spec"));
+
+    for current in ["first-token", "rotated-token"] {
+        *token.lock().unwrap() = current;
+        let api = ["--base-url", &url, "--spec", &spec, "--bearer", current];
+        let said = store.says(0, &[&BUILD[..], &api, &["--operation", "getItem"]].concat()).await;
+        mentions(&said, &["3 operations"]);
+    }
+}
+
+#[tokio::test]
+async fn build_update_and_run_use_a_running_server() {
+    let world = World::new().await;
+    let store = &world.store;
+    mentions(&store.says(0, &BUILD).await, &[&world.admin.url, "Built `item_name`, version 1"]);
+
+    let shouting = "const item = await (await fetch(`/items/${input.id}`)).json();
+                    return { name: item.name.toUpperCase() };";
+    world.model.says(Role::Draft, [Say::draft(json!({}), shouting)]);
+    let rebuilt = store.cli_json(&["build", "Shout it.", "--update", "item_name", "--json"]).await;
+    assert_eq!((&rebuilt["action"], &rebuilt["version"]), (&json!("item_name"), &json!(2)));
+    mentions(world.model.prompts(Role::Draft).last().unwrap(), &["Shout it."]);
+
+    let run = ["run", "item_name", r#"{"id": 3}"#];
+    assert_eq!(store.cli_json(&run).await, json!({"name": "CHISEL"}));
+    let remote = [&run[..], &["--url", &world.agent.url]].concat();
+    mentions(&store.says(1, &remote).await, &["--api-key"]);
+    store.cli_json(&[&remote[..], &["--api-key", &world.agent.api_key]].concat()).await;
+    let keys = world.admin.get("/v1/agents/admin/keys").await.expect(200);
+    assert_eq!(keys["data"].as_array().unwrap().len(), 1, "a borrowed key is left: {keys}");
+
+    let elsewhere = ["--connector", "shop", "--base-url", &world.model.url, "--bearer", "other"];
+    mentions(&store.says(1, &[&BUILD[..], &elsewhere].concat()).await, &["name another"]);
+    store.cli_json(&run).await;
+}
+
+#[tokio::test]
+async fn ctrl_c_cancels_a_build_and_settles_it_with_or_without_a_server() {
+    let mut world = World::new().await;
+    let hangs = Say::draft(json!({"operations": ["GET /hang"]}), "await fetch('/hang');");
+    world.model.says(Role::Draft, [hangs]);
+    for earlier_requests in 0..2 {
+        let mut build = Terminal::start(world.store.command(&BUILD));
+        until("the test hangs", async || world.shop.requests().len() > earlier_requests).await;
+        assert_eq!(build.interrupt().await.code(), Some(1));
+        mentions(&build.text(), &["Cancelled.", "used $0.0045, refunded $0.4955"]);
+        world.kill();
+    }
+}
+
+#[tokio::test]
+async fn credit_key_and_audit_work_beside_a_server() {
+    let world = World::new().await;
+    let store = &world.store;
+    let balance = store.cli_json(&["credit", "2.5", "--note", "Top-up"]).await;
+    assert_eq!(balance["available"], "12.50");
+    mentions(&store.says(2, &["credit", "1,50"]).await, &["such as 0.50"]);
+    mentions(&store.says(1, &["credit", "0"]).await, &["above zero"]);
+    mentions(&store.says(1, &["credit", "1", "--workspace", "typo"]).await, &["`typo`"]);
+
+    let admin = world.admin.with_key(&store.cli_json(&["key"]).await["api_key"]);
+    let ledger = admin.get("/v1/ledger").await.expect(200);
+    assert_eq!(column(&ledger["data"], "note"), json!(["Top-up", "Opening credit"]));
+    assert_eq!(store.cli_json(&["audit"]).await["faults"], Value::Array(Vec::new()));
+}
+
+#[tokio::test]
+async fn a_mistyped_folder_does_not_become_a_store() {
+    let store = Store::new(&[("TOOLSMITH_DATABASE_URL", "")]).await;
+    let typo = store.folder.path().join("typo");
+    let said = store.says(1, &["credit", "5", "--data-dir", typo.to_str().unwrap()]).await;
+    mentions(&said, &["there is no store", "toolsmith init"]);
+    assert!(!typo.exists());
+    store.cli_json(&["init"]).await;
+}
