@@ -26,9 +26,6 @@ pub fn json<T: DeserializeOwned>(name: &str, argument: &str) -> anyhow::Result<T
 /// One value on each line that is not blank.
 pub fn json_lines<T: DeserializeOwned>(path: &Path) -> anyhow::Result<Vec<T>> {
     let text = file(path)?;
-    let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
-    let read = |(number, line)| {
-        serde_json::from_str(line).with_context(|| format!("{}, line {number}", path.display()))
-    };
-    lines.map(read).collect()
+    let values: Result<_, _> = serde_json::Deserializer::from_str(&text).into_iter().collect();
+    values.with_context(|| format!("{} must hold one JSON object on each line", path.display()))
 }

@@ -38,7 +38,10 @@ async fn each_task_is_passed_built_but_wrong_or_not_built() {
     let unknown = world.store.says(1, &["eval", &tasks, "--apis", &apis, "--only", "x"]).await;
     mentions(&unknown, &["no task `x`"]);
     let cut = world.store.file("cut.jsonl", &format!("{}\n{{\"id\":", task("right", "bellows")));
-    mentions(&world.store.says(1, &["eval", &cut, "--apis", &apis]).await, &["cut.jsonl, line 2"]);
+    mentions(
+        &world.store.says(1, &["eval", &cut, "--apis", &apis]).await,
+        &["cut.jsonl", "line 2"],
+    );
 }
 
 #[tokio::test]
