@@ -17,6 +17,7 @@ mod jobs;
 mod metering;
 mod money;
 mod named_operations;
+mod oauth;
 mod planted;
 mod refusals;
 mod rest;

@@ -18,7 +18,7 @@ use tempfile::TempDir;
 
 pub use client::{Answer, Client};
 pub use model::{Gate, Model, Role, Say};
-use process::Process;
+pub use process::Process;
 pub use shop::{Shop, TOKEN};
 pub use terminal::Terminal;
 pub use usage::{NO_MODEL, column, mentions, script, with};
