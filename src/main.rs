@@ -1,11 +1,13 @@
 //! The `toolsmith` binary: the command line, and wiring.
 
 mod admin;
+mod bridge;
 mod build;
 mod client;
 mod demo;
 mod eval;
 mod input;
+mod mcp_config;
 mod run;
 mod serve;
 mod session;
@@ -48,6 +50,8 @@ enum Command {
     Build(Box<build::Arguments>),
     /// Run a tool, and print its output
     Run(run::Arguments),
+    /// Serve MCP on standard input and output, for a client that starts its servers
+    Mcp(bridge::Arguments),
     /// Add credit to a workspace
     Credit(admin::Credit),
     /// Issue a new API key, for a lost one
@@ -71,6 +75,7 @@ async fn main() -> ExitCode {
         Command::Worker => serve::run(settings, &worker, Role::Worker).await,
         Command::Build(arguments) => build::run(settings, &worker, *arguments).await,
         Command::Run(arguments) => run::run(settings, arguments).await,
+        Command::Mcp(arguments) => bridge::run(settings, &worker, arguments).await,
         Command::Credit(arguments) => admin::credit(settings, arguments).await,
         Command::Key(arguments) => admin::key(settings, arguments).await,
         Command::Audit => admin::audit(settings).await,

@@ -33,6 +33,7 @@ pub async fn run(settings: Settings, worker: &WorkerSettings, role: Role) -> any
     {
         eprintln!("Made a first workspace. Keep these keys, which are not shown again:");
         print_json(&founded);
+        eprintln!("{}", crate::mcp_config::directions(&app, &founded.agent_key));
     }
     tracing::info!("listening on {}", app.settings.listen_url());
     stop.await;

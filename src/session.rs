@@ -83,7 +83,7 @@ impl Session {
 }
 
 /// No key is sent until the server has shown that it is the process that listed itself.
-async fn running_server(app: &App) -> anyhow::Result<Option<Client>> {
+pub async fn running_server(app: &App) -> anyhow::Result<Option<Client>> {
     for server in servers::list(app).await? {
         let client = Client::local(&server.url, "")?;
         let health = tokio::time::timeout(PROBE_TIMEOUT, client.get("/healthz")).await;

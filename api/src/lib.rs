@@ -1,6 +1,7 @@
 //! Toolsmith's HTTP interfaces: thin adapters over the domain.
 
 mod health;
+mod mcp;
 mod rest;
 
 use axum::Router;
@@ -8,7 +9,7 @@ use shared::App;
 
 /// Everything that an API process serves.
 pub fn router(app: &App) -> Router {
-    rest::router().merge(health::router()).with_state(app.clone())
+    rest::router().merge(mcp::router(app)).merge(health::router()).with_state(app.clone())
 }
 
 /// Health and metrics alone, which is all that a worker serves.

@@ -13,7 +13,7 @@ use crate::{App, Error, Money, Page, Paging, Result, Timestamp, idempotency, ids
 /// The workspace that `init` makes, and the two agents that every workspace starts with.
 pub const FIRST_WORKSPACE: &str = "default";
 pub const ADMIN_AGENT: &str = "admin";
-const FIRST_AGENT: &str = "agent";
+pub const FIRST_AGENT: &str = "agent";
 const FIRST_CREDIT: Money = Money::dollars(10);
 
 #[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]

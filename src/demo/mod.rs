@@ -14,6 +14,7 @@ use worker::WorkerSettings;
 use crate::build::display::Display;
 use crate::build::watch;
 use crate::client::{Client, text};
+use crate::mcp_config::{directions, new_agent_key};
 use crate::serve::{self, ANY_LOOPBACK_PORT, Role};
 
 const CONNECTOR: &str = "demo_nursery";
@@ -50,6 +51,7 @@ pub async fn run(mut settings: Settings, worker: &WorkerSettings) -> anyhow::Res
             "  curl {}{path} \\\n    -H 'Authorization: Bearer {api_key}' \\\n    -d '{body}'",
             client.url
         );
+        println!("{}", directions(&app, &new_agent_key(&app, FIRST_WORKSPACE).await?));
         println!("\nThe whole API is described at {}/openapi.json.", client.url);
         stop.await;
     }

@@ -14,6 +14,7 @@ mod drafting;
 mod eval;
 mod harness;
 mod jobs;
+mod mcp;
 mod metering;
 mod money;
 mod named_operations;

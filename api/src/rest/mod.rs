@@ -22,8 +22,10 @@ use utoipa::openapi::{Content, Ref, ResponseBuilder};
 use utoipa::{OpenApi, PartialSchema};
 use utoipa_axum::router::OpenApiRouter;
 
+pub(crate) use extract::{Call, typed};
+
 /// Room for a run's largest input. Only a connector, which may carry a spec, gets more.
-const MAX_BODY_BYTES: usize = shared::actions::schema::MAX_INPUT_BYTES + 1024 * 1024;
+pub(crate) const MAX_BODY_BYTES: usize = shared::actions::schema::MAX_INPUT_BYTES + 1024 * 1024;
 
 #[derive(OpenApi)]
 #[openapi(

@@ -1,0 +1,168 @@
+//! The server behind the bridge, and one exchange with it.
+
+use anyhow::{Context, bail, ensure};
+use eventsource_stream::Eventsource;
+use futures::TryStreamExt;
+use reqwest::header::{ACCEPT, CONTENT_TYPE};
+use reqwest::{Method, Response};
+use serde_json::Value;
+use shared::App;
+use shared::agents::{STATE_HEADER, keys};
+use shared::config::{Settings, given};
+use tokio::sync::Mutex;
+use worker::WorkerSettings;
+
+use super::Arguments;
+use crate::admin::open_existing;
+use crate::client::{Client, text};
+use crate::mcp_config::new_agent_key;
+use crate::serve::{self, ANY_LOOPBACK_PORT, Role};
+use crate::session::running_server;
+
+pub struct Upstream<'a> {
+    client: Mutex<Client>,
+    /// Absent where the server was named.
+    store: Option<Store<'a>>,
+    state: Option<String>,
+}
+
+struct Store<'a> {
+    app: App,
+    worker: &'a WorkerSettings,
+    api_key: String,
+    key_is_own: bool,
+    own_server: Mutex<Option<App>>,
+}
+
+impl<'a> Upstream<'a> {
+    pub async fn open(
+        settings: Settings,
+        worker: &'a WorkerSettings,
+        arguments: Arguments,
+    ) -> anyhow::Result<Self> {
+        let state = given(&arguments.state).map(|state| crate::input::json("--state", state));
+        let state = state.transpose()?.map(|state: Value| state.to_string());
+        let given_key = given(&arguments.api_key);
+        if let Some(url) = given(&arguments.url) {
+            let api_key =
+                given_key.context("--url needs a key, in --api-key or TOOLSMITH_API_KEY")?;
+            let url = url.trim_end_matches('/').trim_end_matches("/mcp");
+            let client = Client::new(reqwest::Client::builder(), url, api_key)?;
+            return Ok(Self { client: client.into(), store: None, state });
+        }
+        let app = open_existing(settings).await?;
+        let api_key = match given_key {
+            Some(api_key) => api_key.to_owned(),
+            None => new_agent_key(&app, &arguments.workspace).await?,
+        };
+        let key_is_own = given_key.is_none();
+        let store = Store { app, worker, api_key, key_is_own, own_server: Mutex::default() };
+        match store.find_server().await {
+            Ok(client) => Ok(Self { client: client.into(), store: Some(store), state }),
+            Err(error) => store.close().await.and(Err(error)),
+        }
+    }
+
+    /// Gives the response, after passing on each notification that comes before it.
+    pub async fn exchange(
+        &self,
+        request: &Value,
+        revision: Option<&str>,
+        mut on_notification: impl FnMut(Value),
+    ) -> anyhow::Result<Value> {
+        let response = self.send(request, revision).await?;
+        let status = response.status();
+        let kind = response.headers().get(CONTENT_TYPE).map(|kind| kind.as_bytes());
+        if kind.is_some_and(|kind| kind.starts_with(b"text/event-stream")) {
+            let mut events = response.bytes_stream().eventsource();
+            while let Some(event) = events.try_next().await? {
+                match serde_json::from_str::<Value>(&event.data) {
+                    Ok(message) if message.get("method").is_some() => on_notification(message),
+                    Ok(response) => return Ok(response),
+                    Err(_) => {}
+                }
+            }
+            bail!("The server hung up before it answered.");
+        }
+        let body = response.text().await?;
+        let mut answer: Value = serde_json::from_str(&body).with_context(|| {
+            format!("The server answered {status} ({})", shared::text::clip(&body, 300))
+        })?;
+        ensure!(answer.get("jsonrpc").is_some(), "{status}: {}", text(&answer["error"], "message"));
+        answer["id"] = request["id"].clone();
+        Ok(answer)
+    }
+
+    /// A client outlives many a server. A request that found nobody there is safe to send again.
+    async fn send(&self, request: &Value, revision: Option<&str>) -> anyhow::Result<Response> {
+        let mut client = self.client.lock().await.clone();
+        let mut sent = self.post(&client, request, revision).await;
+        if let Some(store) = &self.store
+            && sent.as_ref().is_err_and(reqwest::Error::is_connect)
+        {
+            client = store.find_server().await?;
+            *self.client.lock().await = client.clone();
+            sent = self.post(&client, request, revision).await;
+        }
+        sent.with_context(|| format!("Cannot reach Toolsmith at {}", client.url))
+    }
+
+    async fn post(
+        &self,
+        client: &Client,
+        request: &Value,
+        revision: Option<&str>,
+    ) -> reqwest::Result<Response> {
+        let params = &request["params"];
+        let headers = [
+            (ACCEPT.as_str(), Some("application/json, text/event-stream")),
+            ("mcp-protocol-version", revision),
+            ("mcp-method", request["method"].as_str()),
+            ("mcp-name", params["name"].as_str().or(params["taskId"].as_str())),
+            (STATE_HEADER, self.state.as_deref()),
+        ];
+        let mut post = client.request(Method::POST, "/mcp").json(request);
+        for (name, value) in headers {
+            if let Some(value) = value {
+                post = post.header(name, value.as_bytes());
+            }
+        }
+        post.send().await
+    }
+
+    pub async fn close(&self) -> anyhow::Result<()> {
+        match &self.store {
+            Some(store) => store.close().await,
+            None => Ok(()),
+        }
+    }
+}
+
+impl Store<'_> {
+    /// With none running it starts one, worker and all, which other commands then find too.
+    async fn find_server(&self) -> anyhow::Result<Client> {
+        let mut own_server = self.own_server.lock().await;
+        if let Some(client) = running_server(&self.app).await? {
+            return Ok(client.with_key(&self.api_key));
+        }
+        let app = match &mut *own_server {
+            Some(app) => app,
+            none => {
+                let settings = Settings { listen: ANY_LOOPBACK_PORT, ..self.app.settings.clone() };
+                none.insert(serve::start(settings, self.worker, Role::Both).await?)
+            }
+        };
+        Client::local(&app.settings.listen_url(), &self.api_key)
+    }
+
+    async fn close(&self) -> anyhow::Result<()> {
+        if self.key_is_own {
+            keys::give_back(&self.app, &self.api_key).await?;
+        }
+        if let Some(server) = self.own_server.lock().await.take() {
+            serve::shut_down(&server).await?;
+        }
+        self.app.close().await;
+        Ok(())
+    }
+}

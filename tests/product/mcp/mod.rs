@@ -1,0 +1,10 @@
+//! The MCP server and its bridge.
+
+mod approvals;
+mod bridge;
+mod building;
+mod client;
+mod official;
+mod protocol;
+mod rules;
+mod strict_clients;
