@@ -131,7 +131,7 @@ impl Auth {
                 ));
             }
         }
-        serde_json::from_value(value).map_err(|error| format!("auth: {error}"))
+        serde_json::from_value(value).map_err(|error| error.to_string())
     }
 
     fn kind(&self) -> &'static str {

@@ -60,7 +60,10 @@ async fn what_was_read_can_be_edited_saved_and_rolled_back() {
     admin.put("/v1/actions/item", edited).await.refused(422, "invalid_key");
 
     let rollback = "/v1/actions/item/rollback";
-    assert_eq!(admin.post(rollback, json!({})).await.expect(200)["version"], 3);
+    for _retry in 0..2 {
+        let request = admin.request(reqwest::Method::POST, rollback).header("idempotency-key", "1");
+        assert_eq!(crate::harness::Client::send(request).await.expect(200)["version"], 3);
+    }
     assert_eq!(name().await, "anvil");
     admin.post(rollback, json!({"version": 7})).await.refused(422, "unknown_version");
     admin.post(rollback, json!({"version": 2})).await.expect(200);

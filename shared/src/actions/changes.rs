@@ -39,6 +39,11 @@ pub async fn replace(app: &App, caller: &Caller, key: &str, new: NewAction) -> R
 /// Publishes an earlier version again as the newest, so that the history only grows. By default it
 /// is the one before the current.
 pub async fn roll_back(app: &App, caller: &Caller, key: &str, to: Option<i64>) -> Result<Action> {
+    idempotency::once(app, caller, publish_again(app, caller, key, to)).await?;
+    visible(&app.db, caller, key).await
+}
+
+async fn publish_again(app: &App, caller: &Caller, key: &str, to: Option<i64>) -> Result<String> {
     policy::require_tool_changes(app, caller).await?;
     let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
     let action = changeable(&mut tx, caller, key).await?.undeleted()?;
@@ -56,7 +61,8 @@ pub async fn roll_back(app: &App, caller: &Caller, key: &str, to: Option<i64>) -
         ..by_hand(caller, &basis)
     };
     versions::publish(&mut tx, author, key, &old.definition).await?;
-    finish(app, tx, caller, key).await
+    idempotency::remember(app, &mut tx, caller, key).await?;
+    Ok(finish(app, tx, caller, key).await?.key)
 }
 
 /// Keeps the tool's key and versions for [`restore`], and cancels a rebuild of it.

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use anyhow::Context;
 use futures::Stream;
 use serde_json::{Value, json};
 
@@ -100,8 +101,14 @@ impl Reader {
         )
         .all(&self.app.db)
         .await?;
-        for event in events {
-            self.ended |= event.name == SETTLED;
+        for mut event in events {
+            if event.name == SETTLED {
+                self.ended = true;
+                // The worker that stored it may not know the API's address.
+                let mut build: Value = serde_json::from_str(&event.data).context("an event")?;
+                build["url"] = super::url(&self.app, &self.build_id).into();
+                event.data = build.to_string();
+            }
             if let Some(id) = event.id.filter(|id| *id > self.last_seen) {
                 self.last_seen = id;
                 self.unsent.push_back(event);
