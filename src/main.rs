@@ -107,8 +107,8 @@ fn read_command_line() -> Cli {
 fn start_logging(is_service: bool) {
     // The HTTP libraries' own lines would quote URLs, which may hold credentials.
     let default = match is_service {
-        true => "error,async_openai=off,toolsmith=info,api=info,shared=info,worker=info",
-        false => "error,async_openai=off",
+        true => "error,async_openai=off,rmcp=off,toolsmith=info,api=info,shared=info,worker=info",
+        false => "error,async_openai=off,rmcp=off",
     };
     tracing_subscriber::fmt()
         .with_env_filter(

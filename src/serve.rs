@@ -68,6 +68,7 @@ pub async fn start(
         serve_http(&app, listener, api::router(&app));
         servers::announce(&app).await?;
         app.tasks.spawn(servers::stay_listed(app.clone()));
+        app.tasks.spawn(shared::external::keep_tending(app.clone()));
     }
     app.tasks.spawn(app.clone().keep_sweeping());
     let sandbox = app.sandbox.clone();

@@ -85,6 +85,10 @@ impl Credentials {
         Scrubber::of(self).text(text)
     }
 
+    pub fn scrubbed_value(&self, value: Value) -> Value {
+        Scrubber::of(self).value(value)
+    }
+
     /// The schema of one credential.
     pub fn part_schema() -> RefOr<Schema> {
         Auth::schema()

@@ -12,6 +12,11 @@ pub enum Implementation {
     Javascript {
         code: String,
     },
+    /// Another program's tool. The host calls it, and the sandbox refuses it.
+    External {
+        server: String,
+        tool: String,
+    },
 }
 
 /// One request, with `{{input.x}}` where the input goes.

@@ -54,6 +54,7 @@ impl Sandbox {
         Ok(match implementation {
             Implementation::Template(template) => template.check(),
             Implementation::Javascript { code } => self.javascript.check(code).await?,
+            Implementation::External { .. } => Err(not_ours()),
         })
     }
 
@@ -72,6 +73,7 @@ impl Sandbox {
                 Implementation::Javascript { code } => {
                     self.javascript.run(code, &input, seed, &session).await?
                 }
+                Implementation::External { .. } => Err(not_ours()),
             })
         };
         let result = match tokio::time::timeout(limits.wall, execution).await {
@@ -83,4 +85,10 @@ impl Sandbox {
         };
         session.conclude(result)
     }
+}
+
+fn not_ours() -> Failure {
+    Failure::invalid_implementation(
+        "an `external` tool comes only from its server; write a `template` or `javascript`",
+    )
 }

@@ -17,6 +17,7 @@ use crate::config::{Settings, given};
 use crate::connectors::SpecCache;
 use crate::db::{Db, sql};
 use crate::events::Bus;
+use crate::external::Supervisors;
 use crate::vault::Vault;
 use crate::{Result, agents, idempotency, ids, runs, webhooks};
 
@@ -41,6 +42,7 @@ pub struct Parts {
     pub(crate) specs: SpecCache,
     pub(crate) validators: Validators,
     pub(crate) catalog: Catalog,
+    pub(crate) external: Supervisors,
 }
 
 impl Deref for App {
@@ -80,6 +82,7 @@ impl App {
             specs: SpecCache::default(),
             validators: Validators::default(),
             catalog: Catalog::default(),
+            external: Supervisors::default(),
         })))
     }
 

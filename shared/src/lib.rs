@@ -11,6 +11,7 @@ mod db;
 pub mod documents;
 mod error;
 pub mod events;
+pub mod external;
 pub mod idempotency;
 pub mod ids;
 pub mod json;

@@ -12,6 +12,7 @@ mod connectors;
 mod demo;
 mod drafting;
 mod eval;
+mod external;
 mod harness;
 mod jobs;
 mod mcp;

@@ -7,6 +7,7 @@ mod builds;
 mod connections;
 mod connectors;
 mod error;
+mod external_servers;
 mod extract;
 mod global_tools;
 mod runs;
@@ -45,6 +46,7 @@ pub fn router() -> Router<App> {
         .merge(approvals::routes())
         .merge(agents::routes())
         .merge(global_tools::routes())
+        .merge(external_servers::routes())
         .merge(workspace::routes())
         .split_for_parts();
     add_what_all_calls_share(&mut document);

@@ -167,6 +167,15 @@ impl Egress {
         receive::response(request.body(form), url, max_bytes).await
     }
 
+    /// The guarded client, with `target`'s URL and headers holding its credentials, for a library
+    /// that sends its own requests. It must send them only to that URL, and nothing is scrubbed.
+    pub fn lend(&self, target: &Target) -> Result<(reqwest::Client, Url, HeaderMap), Failure> {
+        self.check_url(&target.base_url)?;
+        let (mut url, mut headers) = (target.base_url.clone(), HeaderMap::new());
+        target.authorize(&mut url, &mut headers)?;
+        Ok((self.client.clone(), url, headers))
+    }
+
     /// Sends one request. Credentials exist only inside this call: what it returns is scrubbed.
     pub(crate) async fn exchange(
         &self,

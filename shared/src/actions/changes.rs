@@ -127,6 +127,14 @@ pub(crate) async fn changeable(
     key: &str,
 ) -> Result<Action> {
     let action = visible(on, caller, key).await?;
+    if action.current.definition.is_external() {
+        let message = format!(
+            "`{key}` belongs to an external MCP server, so it cannot be edited, rolled back, \
+             rebuilt, deleted or restored. An admin can hide it with a disabled global entry, or \
+             change the server at /v1/mcp-servers."
+        );
+        return Err(Error::conflict("external_tool", message));
+    }
     if !action.may_change {
         let message = format!("`{key}` was not made by this agent. An admin can grant it.");
         return Err(Error::forbidden("not_your_tool", message));

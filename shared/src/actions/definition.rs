@@ -85,8 +85,16 @@ impl Definition {
         self.read_only == Some(true)
     }
 
+    /// Whether it mirrors a tool of an external MCP server.
+    pub fn is_external(&self) -> bool {
+        matches!(self.implementation, Implementation::External { .. })
+    }
+
     /// Its own connector first.
     pub fn connectors(&self) -> Vec<&str> {
+        if self.is_external() {
+            return Vec::new();
+        }
         let mut keys = vec![self.connector.as_str()];
         for key in self.operations.iter().flatten().filter_map(|listed| listed.connector.as_deref())
         {
@@ -147,7 +155,7 @@ impl Definition {
         checked.map_err(|failure| bad_implementation(failure.message))?;
         match &self.implementation {
             Implementation::Template(template) => self.check_placeholders(template),
-            Implementation::Javascript { .. } => Ok(()),
+            Implementation::Javascript { .. } | Implementation::External { .. } => Ok(()),
         }
     }
 

@@ -120,7 +120,8 @@ impl Row {
         let Self { id, key, mut current, deleted_at, .. } = self;
         let may_change = self.granted || caller.is_admin();
         // The failure may quote another agent's input.
-        let drift = Drift::of(self.failure_streak, self.last_failure).filter(|_| may_change);
+        let drift = Drift::of(self.failure_streak, self.last_failure);
+        let drift = drift.filter(|_| may_change && !current.definition.is_external());
         let approval = Approval::of(&current.definition, self.approval);
         // Whoever may save a tool reads it as it is stored.
         let parameters =

@@ -24,7 +24,7 @@ impl Default for Validators {
     }
 }
 
-pub(super) fn validator(app: &App, field: &str, schema: &Value) -> Result<Arc<Validator>> {
+pub(crate) fn validator(app: &App, field: &str, schema: &Value) -> Result<Arc<Validator>> {
     app.validators.0.get_or_insert_with(schema, || {
         json::check(field, schema, MAX_SCHEMA_BYTES)?;
         jsonschema::validator_for(schema).map(Arc::new).map_err(|error| {
@@ -41,7 +41,7 @@ pub(super) fn validator(app: &App, field: &str, schema: &Value) -> Result<Arc<Va
     })
 }
 
-pub(super) fn check_input_schema(app: &App, schema: &Value) -> Result<()> {
+pub(crate) fn check_input_schema(app: &App, schema: &Value) -> Result<()> {
     const FIELD: &str = "input_schema";
     validator(app, FIELD, schema)?;
     if !schema.is_object() || schema.get("type").is_some_and(|kind| kind != "object") {

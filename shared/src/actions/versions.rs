@@ -82,6 +82,9 @@ pub(crate) async fn publish(
     key: &str,
     definition: &Definition,
 ) -> Result<i64> {
+    if !definition.is_external() {
+        crate::external::make_way(tx, author.workspace_id, key).await?;
+    }
     let now = Timestamp::now();
     let (action_id, version): (String, i64) = sql!(
         "INSERT INTO actions (id, workspace_id, key, version, created_at) VALUES ($1, $2, $3, 1, $4)
@@ -111,6 +114,8 @@ pub(crate) async fn publish(
     .run(&mut *tx)
     .await?;
     match version {
+        // No agent made it, and its mirror has its own rule for approvals.
+        _ if definition.is_external() => {}
         1 => {
             attachments::insert(tx, &action_id, author.agent_id, true, &Parameters::default())
                 .await?
@@ -141,14 +146,15 @@ pub(super) async fn reset_approval(
     Ok(())
 }
 
-/// Needs the workspace's lock.
+/// A mirrored tool's key counts as free, because native names win. Needs the workspace's lock.
 pub(crate) async fn require_free(tx: &mut Tx, workspace_id: &str, key: &str) -> Result<()> {
     if RESERVED_KEYS.contains(&key) {
         let message = format!("`{key}` is the name of a built-in tool. Choose another key.");
         return Err(Error::conflict("key_reserved", message));
     }
     let existing = sql!(
-        "SELECT deleted_at FROM actions WHERE workspace_id = $1 AND key = $2",
+        "SELECT deleted_at FROM actions
+         WHERE workspace_id = $1 AND key = $2 AND external_server IS NULL",
         workspace_id,
         key
     );

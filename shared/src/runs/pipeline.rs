@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::actions::{Definition, schema};
 use crate::connections::{BuildTesting, Link};
-use crate::{App, Error, Result, json};
+use crate::{App, Error, Result, external, json};
 
 /// Whole pages, so that the builder can see their shape and what they say of further pages.
 const RESPONSE_BYTES_IN_TESTS: usize = 1024 * 1024;
@@ -19,6 +19,8 @@ pub(crate) struct Call {
     /// Has no targets until it executes, so that a call that only waits fetches no token.
     job: Job,
     links: Vec<Link>,
+    /// Set where an MCP server does the job in the sandbox's place.
+    external: Option<external::Call>,
 }
 
 impl Call {
@@ -47,7 +49,7 @@ impl Call {
             limits: Limits::default(),
             seed: None,
         };
-        Ok(Self { job, links })
+        Ok(Self { job, links, external: external::Call::of(definition) })
     }
 
     /// Puts the `build_testing` gate and the write journal in front of the call.
@@ -90,7 +92,10 @@ impl Call {
         let waited = Duration::from_secs(began.elapsed().as_secs());
         self.job.limits.wall = self.job.limits.wall.saturating_sub(waited);
 
-        let mut outcome = app.sandbox.run(self.job).await?;
+        let mut outcome = match self.external {
+            Some(call) => call.execute(app, self.job.input, self.job.limits).await?,
+            None => app.sandbox.run(self.job).await?,
+        };
         for access in &accesses {
             let sent = outcome.requests.iter().filter(|it| it.connector == access.target.connector);
             for request in sent {

@@ -1,0 +1,174 @@
+//! One exact release on npm or PyPI: naming it, installing it, and finding its program.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::process::Command;
+use utoipa::ToSchema;
+
+use super::folder::Folder;
+use crate::{Error, Result, text};
+
+const INSTALL_TIME_LIMIT: Duration = Duration::from_secs(300);
+const MAX_NAME_BYTES: usize = 214;
+const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
+/// What npm and pip would read as a file to install, and not as a name to look up.
+const ARCHIVE: &str = r"(?i)\.(tgz|tbz|txz|tlz|tar|gz|bz2|xz|lz|lzma|zip|whl)$";
+const COMMAND: &str = r"^[A-Za-z0-9][A-Za-z0-9._-]*$";
+/// The operator's variables that say where npm and pip are, and how they reach a registry.
+const INSTALLER_VARIABLES: &str = r"(?i)^(PATH|HOME|TMPDIR|(NPM_CONFIG|PIP|PYENV|SSL_CERT)_.*|NODE_EXTRA_CA_CERTS|REQUESTS_CA_BUNDLE|(HTTPS?|NO)_PROXY)$";
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Registry {
+    Npm,
+    Pypi,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub(super) struct Package {
+    registry: Registry,
+    name: String,
+    version: String,
+    command: Option<String>,
+}
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("a valid pattern")
+}
+
+impl Package {
+    pub fn checked(
+        registry: Registry,
+        name: &str,
+        version: &str,
+        command: Option<String>,
+    ) -> Result<Self> {
+        let (field, name_pattern, version_pattern) = match registry {
+            Registry::Npm => (
+                "npm",
+                r"^(@[a-z0-9][a-z0-9._-]*/)?[a-z0-9][a-z0-9._-]*$",
+                r"^[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*)?$",
+            ),
+            Registry::Pypi => (
+                "pypi",
+                r"^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$",
+                r"^([0-9]+!)?[0-9]+(\.[0-9]+)*((a|b|rc)[0-9]+)?(\.post[0-9]+)?(\.dev[0-9]+)?$",
+            ),
+        };
+        let check = |field: &str, given: &str, pattern: &str, rule: &str| {
+            let given = given.trim();
+            let fits = given.len() <= MAX_NAME_BYTES && regex(pattern).is_match(given);
+            if fits && !regex(ARCHIVE).is_match(given) {
+                return Ok(given.to_owned());
+            }
+            let message = format!("`{field}` must be {rule}, but is {:?}.", text::clip(given, 80));
+            Err(Error::invalid("invalid_package", field, message))
+        };
+        let only_a_name = "only a package's name, with no version, URL or path";
+        let pinned = "one exact version such as 1.2.3, not a range or a tag";
+        let program = "the bare name of one of the package's programs";
+        Ok(Self {
+            registry,
+            name: check(field, name, name_pattern, only_a_name)?,
+            version: check("version", version, version_pattern, pinned)?,
+            command: command.map(|given| check("command", &given, COMMAND, program)).transpose()?,
+        })
+    }
+
+    /// Its program, with nothing in its environment but a PATH and a HOME. Installs it if need be.
+    pub async fn command(&self, folder: &Folder) -> anyhow::Result<Command> {
+        let installing = tokio::time::timeout(INSTALL_TIME_LIMIT, self.install_once(folder));
+        let installed = installing.await.context("it takes over five minutes").flatten();
+        installed.with_context(|| format!("cannot install {} {}", self.name, self.version))?;
+
+        let (programs, runtime) = match self.registry {
+            Registry::Npm => (folder.package().join("node_modules/.bin"), folder_on_path("node")),
+            Registry::Pypi => (folder.package().join("bin"), None),
+        };
+        let name = self.program_name(&folder.package())?;
+        let program = programs.join(&name);
+        ensure!(program.is_file(), "{} has no program `{name}`; name one in `command`", self.name);
+        let path = [programs].into_iter().chain(runtime).chain(SYSTEM_PATH.map(PathBuf::from));
+        let mut command = Command::new(program);
+        command.env_clear().env("PATH", std::env::join_paths(path)?).env("HOME", folder.home());
+        command.current_dir(folder.home());
+        Ok(command)
+    }
+
+    async fn install_once(&self, folder: &Folder) -> anyhow::Result<()> {
+        let _lock = folder.install_lock().await?;
+        let (place, Self { name, version, .. }) = (folder.package(), self);
+        let finished = place.join("installed");
+        if finished.exists() {
+            return Ok(());
+        }
+        if place.exists() {
+            tokio::fs::remove_dir_all(&place).await?;
+        }
+        tokio::fs::create_dir(&place).await?;
+        match self.registry {
+            Registry::Npm => {
+                let cache = tempfile::tempdir_in(&place)?;
+                let mut npm = installer("npm", &place);
+                // A dependency from Git runs its `prepare` script whatever the other flag says.
+                npm.args(["install", "--ignore-scripts", "--allow-git=none", "--prefix=."]);
+                npm.args(["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"]);
+                run(npm.arg("--cache").arg(cache.path()).arg(format!("{name}@{version}"))).await?;
+            }
+            Registry::Pypi => {
+                run(installer("python3", &place).args(["-m", "venv", "."])).await?;
+                let mut pip = installer(place.join("bin/python"), &place);
+                // Only wheels, because building from source runs the package's own code.
+                pip.args(["-m", "pip", "install", "--only-binary=:all:", "--no-cache-dir"]);
+                pip.args(["--quiet", "--no-input", "--disable-pip-version-check"]);
+                run(pip.arg(format!("{name}=={version}"))).await?;
+            }
+        }
+        Ok(tokio::fs::write(finished, "").await?)
+    }
+
+    /// The one that was asked for, or an npm package's only one, or the one named after it.
+    fn program_name(&self, place: &Path) -> anyhow::Result<String> {
+        if let Some(command) = &self.command {
+            return Ok(command.clone());
+        }
+        if self.registry == Registry::Npm {
+            let manifest = place.join("node_modules").join(&self.name).join("package.json");
+            let manifest: Value = serde_json::from_slice(&std::fs::read(manifest)?)?;
+            let names = manifest["bin"].as_object().into_iter().flat_map(|bin| bin.keys());
+            if let [only] = names.collect::<Vec<_>>()[..] {
+                return Ok(only.clone());
+            }
+        }
+        Ok(self.name.rsplit('/').next().unwrap_or_default().to_owned())
+    }
+}
+
+fn folder_on_path(program: &str) -> Option<PathBuf> {
+    std::env::split_paths(&std::env::var_os("PATH")?).find(|folder| folder.join(program).is_file())
+}
+
+fn installer(program: impl Into<OsString>, place: &Path) -> Command {
+    let passed_on = regex(INSTALLER_VARIABLES);
+    let variables =
+        std::env::vars_os().filter(|(name, _)| passed_on.is_match(&name.to_string_lossy()));
+    let mut command = Command::new(program.into());
+    command.env_clear().envs(variables).current_dir(place).stdin(Stdio::null()).kill_on_drop(true);
+    command
+}
+
+async fn run(command: &mut Command) -> anyhow::Result<()> {
+    let program = command.as_std().get_program().display().to_string();
+    let output = command.output().await;
+    let output = output.with_context(|| format!("cannot start {program}; is it on the PATH?"))?;
+    let said = [output.stderr, output.stdout].concat();
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&said).trim());
+    Ok(())
+}
