@@ -141,8 +141,9 @@ impl Task {
     ) -> anyhow::Result<(Verdict, String)> {
         if build["status"] != "succeeded" {
             let (code, message) = (text(&build["error"], "code"), text(&build["error"], "message"));
-            // A model that is down has not seen that the task is impossible.
-            let is_right = self.impossible && !code.starts_with("model_");
+            // A model or an API that is down has not shown that the task is impossible.
+            let is_right = self.impossible
+                && matches!(code, "not_possible" | "attempts_exhausted" | "writes_not_allowed");
             return Ok((
                 if is_right { Verdict::Passed } else { Verdict::NotBuilt },
                 format!("{code}: {message}"),

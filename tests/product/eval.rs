@@ -60,3 +60,21 @@ async fn with_a_spec_it_counts_the_queries_whose_operations_were_all_found() {
     let said = world.store.says(1, &["eval", &queries, "--spec", &spec]).await;
     mentions(&said, &["found for 1 of 2 queries", "missed POST /orders\n", "$0.009 in all"]);
 }
+
+#[tokio::test]
+async fn refused_credentials_do_not_show_that_a_task_is_impossible() {
+    let world = World::unconnected(&[]).await;
+    let connector = json!({"key": "shop", "base_url": world.shop.url});
+    let apis = json!({"shop": {"connector": connector, "auth": {"type": "none"}}});
+    let apis = world.store.file("apis.json", &apis.to_string());
+    let task =
+        json!({"id": "past", "api": "shop", "description": "Give old prices.", "impossible": true});
+    let tasks = world.store.file("tasks.jsonl", &task.to_string());
+    world.model.says(Role::Draft, [Say::good_draft(), Say::give_up()]);
+
+    for verdict in ["not_built", "passed"] {
+        let output = world.store.cli(&["eval", &tasks, "--apis", &apis, "--json"]).await;
+        let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(report["tasks"][0]["verdict"], verdict, "{report}");
+    }
+}
