@@ -15,10 +15,11 @@ const SCHEME: &str = r"(?:(?:bearer|basic|token|bot|api-?key|key|ssws|oauth|[a-z
 /// Up to whatever ends a word in a shell, in JSON or in Markdown.
 const WORD: &str = r#"[^\s"'`\\]+"#;
 
+fn rule(pattern: &str, applies: fn(&Captures) -> bool) -> Rule {
+    (Regex::new(&format!("(?i){pattern}")).expect("a valid pattern"), applies)
+}
+
 static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
-    let rule = |pattern: &str, applies| -> Rule {
-        (Regex::new(&format!("(?i){pattern}")).expect("a valid pattern"), applies)
-    };
     let header = format!(r"(?<name>[a-z0-9_-]+): *{SCHEME}");
     let flag = r"(?:^|\s)(?:(?-i:-[sSLkvif]*H)|--header)[ =]*\$?";
     let is_secret_header = |found: &Captures| names_secret(&found["name"]);
@@ -43,21 +44,35 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
             }
         }),
     ];
-    // The rest of a curl command, up to a flag that takes a login or cookies.
-    let curl = r"curl(?:[^\n]|[\\^`]\r?\n|\n[ \t]+)*?\s";
-    let login = format!(r"{curl}(?:(?-i:-[sSLkvif]*u)|--user)[ =]*");
+    // A bare `token` or `key` in JSON is as often sample data.
+    let field = r#"(?:[a-z_-]*(?:password|passwd|secret)|(?:access|refresh|auth|api)_?token|(?:private|secret)_?key)\\?["']\s*:\s*"#;
+    let is_no_type = |found: &Captures| &found["secret"] != "string";
+    rules.extend([
+        rule(&format!(r#"{field}"(?<secret>(?:[^"\\\n]|\\.)+)""#), is_no_type),
+        rule(&format!(r#"{field}(?:'|\\")(?<secret>[^'"\\\n]+)"#), is_no_type),
+    ]);
     let cookies = r"(?:^|\s)(?:(?-i:-b)|--cookie) +\$?";
-    rules.push(rule(&format!(r#"{login}(?<secret>[^\s"'`\\]*:[^\s"'`\\]*)"#), |_| true));
     for quote in ['"', '\''] {
         let rest = format!(r"[^{quote}\n]");
         rules.extend([
             rule(&format!("{flag}{quote}{header}(?<secret>{rest}+)"), is_secret_header),
-            rule(&format!("{login}{quote}(?<secret>{rest}+)"), |_| true),
             rule(&format!("{cookies}{quote}(?<secret>{rest}+={rest}+)"), |_| true),
         ]);
     }
     rules.push(rule(&format!(r"{cookies}(?<secret>\w+={WORD})"), |_| true));
     rules
+});
+
+/// To the end of its last continued line.
+static CURL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)curl(?:[\\^`]\r?\n|\n[ \t]+|[^\n])*").expect("a valid pattern")
+});
+
+/// Only within a curl command, since other programs have a `-u` too.
+static LOGINS: LazyLock<[Rule; 3]> = LazyLock::new(|| {
+    let flag = r"\s(?:(?-i:-[sSLkvif]*[uU])|--(?:proxy-)?user)[ =]*";
+    [r#"(?<secret>[^\s"'`\\]*:[^\s"'`\\]*)"#, r#""(?<secret>[^"\n]+)"#, r"'(?<secret>[^'\n]+)"]
+        .map(|login| rule(&format!("{flag}{login}"), |_| true))
 });
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
@@ -72,13 +87,11 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"^(?:[^:=;]*[:=])?(?:{}):?$", forms.join("|"))).expect("a valid pattern")
 });
 
-/// Replaces the secrets in headers, logins and URLs. Placeholders, prose and sample data stay.
+/// Replaces the secrets in headers, logins, URLs and JSON. Placeholders, prose and sample data stay.
 pub fn without_credentials(text: &str) -> String {
-    let mut secrets: Vec<Range<usize>> = Vec::new();
-    for (pattern, applies) in RULES.iter() {
-        let found = pattern.captures_iter(text).filter(applies);
-        let values = found.filter_map(|found| found.name("secret"));
-        secrets.extend(values.filter(|it| !is_placeholder(it.as_str())).map(|it| it.range()));
+    let mut secrets = secrets_in(text, 0, &RULES);
+    for command in CURL.find_iter(text) {
+        secrets.extend(secrets_in(command.as_str(), command.start(), &*LOGINS));
     }
     secrets.sort_by_key(|secret| secret.start);
     let (mut kept, mut done) = (String::new(), 0);
@@ -89,6 +102,15 @@ pub fn without_credentials(text: &str) -> String {
         done = done.max(secret.end);
     }
     kept + &text[done..]
+}
+
+/// `text` begins at `offset`.
+fn secrets_in(text: &str, offset: usize, rules: &[Rule]) -> Vec<Range<usize>> {
+    let found =
+        rules.iter().flat_map(|(pattern, applies)| pattern.captures_iter(text).filter(applies));
+    let values = found.filter_map(|found| found.name("secret"));
+    let secrets = values.filter(|value| !is_placeholder(value.as_str()));
+    secrets.map(|secret| offset + secret.start()..offset + secret.end()).collect()
 }
 
 fn is_placeholder(value: &str) -> bool {

@@ -15,6 +15,9 @@ const PLACES: &[&str] = &[
     "export SHOP_API_KEY=\"§\"",
     "git clone https://§@a.test/b",
     "curl a.test \\\n  --user '§'",
+    "curl -u '§' a.test --next -u \"§\" b.test --proxy-user '§'",
+    r#"{"client_id": "app", "client_secret": "§", "refreshToken":"§"}"#,
+    r#"curl -d "{\"password\": \"§\"}" a.test"#,
 ];
 
 #[test]
@@ -42,6 +45,9 @@ fn short_secrets_and_cookies_are_replaced_where_their_place_is_certain() {
         ("curl -b '§' a.test", "sid=abc; b=c"),
         ("Cookie: §\nAccept: */*", "sid=abc; b=c"),
         ("postgres://§@db.test/a", "ann:p@ss"),
+        ("curl -u § a.test -u §", "ann:sesame"),
+        (r#"{"user": "ann", "password": "§"}"#, r#"open \" sesame"#),
+        ("{'new_password': '§'}", "sesame"),
         ("/a?api_key=§&b=1", "sesame"),
     ];
     for (place, secret) in cases {
@@ -62,6 +68,7 @@ fn placeholders_prose_and_sample_data_stay() {
         "Authorization: handled by the connection. Bearer authentication is used. Cookie: chocolate.",
         "Write to ann@a.test or see https://a.test/@ann?max_tokens=100&author=Ann2024Smith.",
         r#"{"token": "a1b2c3d4e5", "key": "PROJ-1234", "next_page_token": "Cg8xMjM0NTY3"}"#,
+        r#"{"password": "string", "client_secret": "<yours>", "is_secret": true, "secret": ""}"#,
         "docker run -u 1000:1000 app",
     ];
     for text in texts {

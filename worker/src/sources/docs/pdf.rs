@@ -1,4 +1,5 @@
-//! A PDF's text. The extractor trusts its input, so what could exhaust it is taken out first.
+//! A PDF's text. The extractor trusts its input, so the plain ways to exhaust it are taken out
+//! first. That is no bound on memory: a stream that is compressed twice, for one, gets through.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
