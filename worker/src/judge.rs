@@ -9,24 +9,30 @@ use crate::job::{Job, Report};
 use crate::model::{Prompt, Role};
 use crate::progress::Next;
 use crate::prompt::{self, section};
-use crate::reply;
+use crate::reply::{self, Parts};
+
+const NO_VERDICT: &str = "The judge's reply held no verdict";
 
 pub async fn run(job: &mut Job<'_>, evidence: String) -> Result<Report> {
     let tool = job.tool()?.clone();
     let links = job.lease.links().await?;
     let notes = links.iter().filter(|link| link.key() == tool.connector).map(prompt::notes);
-    let user = notes.collect::<String>()
+    let mut user = notes.collect::<String>()
         + &prompt::brief(job)
         + &section("tool", &crate::test::source(&tool))
         + &section("tests", &evidence);
+    if job.progress.failures.last().is_some_and(|cause| cause == NO_VERDICT) {
+        user +=
+            "Your last reply could not be read. Give only the JSON, with \"ok\" and \"reason\".\n";
+    }
     let system = include_str!("../prompts/judge.md");
     let reply = job.ask(Prompt { role: Role::Light, system, user }).await?;
 
-    let verdict =
-        Value::Object(reply::object_with(&reply.text, &["ok", "reason"]).unwrap_or_default());
+    let verdict = Parts::of(&reply.text).object(&["reason"], &["ok", "note"]);
+    let verdict = Value::Object(verdict.and_then(Result::ok).unwrap_or_default());
     let reason = verdict["reason"].as_str().unwrap_or("No reason was given");
     job.progress.attempts_used = job.progress.attempt;
-    let report = match verdict["ok"].as_bool() {
+    let report = match reply::boolean(&verdict["ok"]) {
         Some(true) => {
             // With several APIs it is not known which one a note is about.
             let text = verdict["note"].as_str().filter(|_| tool.connectors().len() == 1);
@@ -41,9 +47,8 @@ pub async fn run(job: &mut Job<'_>, evidence: String) -> Result<Report> {
         }
         // The draft may be fine, so the next attempt only judges it again.
         None => {
-            let cause = "The judge's reply held no verdict";
-            job.progress.retry(cause, String::new(), Next::Judge(evidence));
-            return Ok(Report::failed(cause));
+            job.progress.retry(NO_VERDICT, String::new(), Next::Judge(evidence));
+            return Ok(Report::failed(NO_VERDICT));
         }
     };
     Ok(report.with(json!({"reason": reason})))

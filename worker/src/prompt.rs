@@ -9,8 +9,11 @@ pub fn section(tag: &str, text: &str) -> String {
     let name = tag.split(' ').next().unwrap_or(tag);
     match text.trim() {
         "" => String::new(),
-        // Fetched text must not be able to end its own section.
-        text => format!("<{tag}>\n{}\n</{name}>\n", text.replace(&format!("</{name}>"), "")),
+        // Fetched text must not be able to end its own section. In code and JSON, `\/` is still `/`.
+        text => format!(
+            "<{tag}>\n{}\n</{name}>\n",
+            text.replace(&format!("</{name}>"), &format!("<\\/{name}>"))
+        ),
     }
 }
 

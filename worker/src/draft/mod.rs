@@ -1,8 +1,9 @@
 //! Asking the model for a tool, and giving it the free checks.
 
+mod answer;
 mod written;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use shared::actions::{NewAction, TestCase, schema};
 use shared::connections::{BuildTesting, Link};
 use shared::text::clip;
@@ -10,12 +11,12 @@ use shared::{Error, Result};
 
 pub use written::Written;
 
+use answer::Answer;
+
 use crate::job::{Job, Report, stop};
-use crate::model::{Prompt, Reply, Role};
+use crate::model::{Prompt, Role};
 use crate::progress::{Next, sentence};
 use crate::prompt::{self, section};
-use crate::reply;
-use crate::research::Lookups;
 
 /// Asking for more uses no attempt, so it needs a limit of its own.
 const MAX_LOOKUPS: usize = 4;
@@ -28,26 +29,24 @@ pub async fn run(job: &mut Job<'_>) -> Result<Report> {
         job.progress.written = Some(Written::of(tool, None));
     }
     let reply = job.ask(prompt(job, &links)).await?;
-    let fields = match read(&reply) {
-        Ok(fields) => fields,
-        Err(why) => return Ok(reject(job, &format!("The reply could not be used: {why}"))),
-    };
-    if let Some(why) = fields.get("give_up").and_then(Value::as_str).filter(|why| !why.is_empty()) {
-        job.progress.attempts_used = job.progress.attempt;
-        let message = format!(
-            "{} If there is a way, describe it in `context` and build again.",
-            sentence(why)
-        );
-        return Err(stop("not_possible", message));
-    }
-    if let Some(lookups) = fields.get("need").and_then(Lookups::read) {
-        if job.progress.lookups_used >= MAX_LOOKUPS {
+    let fields = match Answer::read(&reply) {
+        Ok(Answer::Draft(fields)) => fields,
+        Ok(Answer::GiveUp(why)) => {
+            job.progress.attempts_used = job.progress.attempt;
+            let advice = "If there is a way, describe it in `context` and build again.";
+            return Err(stop("not_possible", format!("{} {advice}", sentence(&why))));
+        }
+        Ok(Answer::Need(_)) if job.progress.lookups_used >= MAX_LOOKUPS => {
             return Ok(reject(job, "The reply asked for more, but nothing more can be looked up"));
         }
-        job.progress.lookups_used += 1;
-        job.progress.next = Next::LookUp(lookups);
-        return Ok(Report::passed("Asked to read more first").with(json!({"need": fields["need"]})));
-    }
+        Ok(Answer::Need(lookups)) => {
+            let report = Report::passed("Asked to read more first").with(json!({"need": lookups}));
+            job.progress.lookups_used += 1;
+            job.progress.next = Next::LookUp(lookups);
+            return Ok(report);
+        }
+        Err(why) => return Ok(reject(job, &format!("The reply could not be used: {why}"))),
+    };
 
     let mut written = job.progress.written.take().unwrap_or_default();
     written.amend(fields);
@@ -80,7 +79,10 @@ fn prompt(job: &Job, links: &[Link]) -> Prompt {
         user += &section("example_input", &example.to_string());
     }
     if let Some(written) = &progress.written {
-        user += &section("draft", &clip(&written.show(), 40_000));
+        user += &section("draft", &written.show());
+        if written.lacks_operations() {
+            user += "The draft lists no `operations` yet: give them, and `writes`.\n";
+        }
     }
     if let Some((last, earlier)) = progress.failures.split_last() {
         let lines: String =
@@ -123,28 +125,6 @@ fn about(job: &Job, link: &Link) -> String {
 /// The brief's own, or in a rebuild the one that the tool was last tested on.
 fn example<'a>(job: &'a Job) -> Option<&'a Value> {
     job.brief.example_input.as_ref().or_else(|| Some(&job.earlier.as_ref()?.1.cases.first()?.input))
-}
-
-fn read(reply: &Reply) -> Result<Map<String, Value>, String> {
-    let keys = [&written::FIELDS[..], &["need", "give_up"]].concat();
-    let code = reply::code(&reply.text);
-    let found = match reply::object_with(&reply.text, &keys) {
-        Err(why) if why == reply::NO_JSON && code.is_some() => Ok(Map::new()),
-        found => found,
-    };
-    let found = found.map(|mut fields| {
-        fields.extend(code.map(|code| ("code".to_owned(), Value::String(code))));
-        fields
-    });
-    let is_whole = |fields: &Map<String, Value>| {
-        ["code", "template", "need", "give_up"].iter().any(|key| fields.contains_key(*key))
-    };
-    match &reply.cut {
-        Some(why) if !found.as_ref().is_ok_and(is_whole) => {
-            Err(format!("it was cut off, as {why}"))
-        }
-        _ => found,
-    }
 }
 
 async fn check(

@@ -5,20 +5,23 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use shared::actions::{Definition, NewAction, Operation, TestCase};
 use shared::spec::spans_segments;
+use shared::text::clip;
 
-pub const FIELDS: [&str; 11] = [
-    "key",
-    "title",
-    "description",
+use crate::reply;
+
+pub const TELLING_FIELDS: [&str; 7] = [
     "trigger_examples",
     "input_schema",
     "output_schema",
     "writes",
     "operations",
     "template",
-    "code",
     "tests",
 ];
+/// An API's own data has such fields too.
+pub const ORDINARY_FIELDS: [&str; 5] = ["key", "title", "description", "connector", "code"];
+/// A schema that was compiled from a spec can be far longer.
+const SHOWN_SCHEMA_BYTES: usize = 8000;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Written(Map<String, Value>);
@@ -69,8 +72,15 @@ impl Written {
         self.0.extend(fields);
     }
 
+    /// The code is never cut, because the model has to give all of it back.
     pub fn show(&self) -> String {
         let mut fields = self.0.clone();
+        for (_, schema) in fields.iter_mut().filter(|(name, _)| name.ends_with("_schema")) {
+            let text = schema.to_string();
+            if text.len() > SHOWN_SCHEMA_BYTES {
+                *schema = json!(format!("(too long to show) {}", clip(&text, SHOWN_SCHEMA_BYTES)));
+            }
+        }
         let code = fields.shift_remove("code");
         let code =
             code.as_ref().and_then(Value::as_str).map(|code| format!("\n```js\n{code}\n```"));
@@ -78,7 +88,13 @@ impl Written {
     }
 
     pub fn says_it_writes(&self) -> bool {
-        self.0.get("writes") == Some(&Value::Bool(true))
+        self.0.get("writes").and_then(reply::boolean) == Some(true)
+    }
+
+    /// Hand-written code need not declare any, but a built tool must.
+    pub fn lacks_operations(&self) -> bool {
+        let listed = self.0.get("operations").and_then(Value::as_array);
+        self.0.contains_key("code") && listed.is_none_or(Vec::is_empty)
     }
 
     /// Those that can be read; a malformed suggestion is not worth an attempt.
@@ -90,7 +106,9 @@ impl Written {
     /// The body of a manual save, not yet checked. `connectors` are those that it may use.
     pub fn to_action(&self, connectors: &[String]) -> Result<NewAction, String> {
         let mut fields = self.0.clone();
-        fields.shift_remove("read_only");
+        if self.lacks_operations() {
+            return Err("`operations` must list every request that the code can make".into());
+        }
         let implementation = match (fields.get("code"), fields.get("template").cloned()) {
             (Some(code), _) => json!({"type": "javascript", "code": code}),
             (None, Some(Value::Object(mut template))) => {
@@ -105,8 +123,10 @@ impl Written {
             }
         };
         fields.insert("implementation".to_owned(), implementation);
-        if connectors.len() == 1 || !fields.contains_key("connector") {
-            fields.insert("connector".to_owned(), json!(connectors.first()));
+        if let [only] = connectors {
+            fields.insert("connector".to_owned(), json!(only));
+        } else if !fields.contains_key("connector") {
+            return Err(format!("`connector` must name the main API: {}", connectors.join(" or ")));
         }
         let mut action =
             NewAction::deserialize(Value::Object(fields)).map_err(|why| why.to_string())?;
@@ -116,10 +136,6 @@ impl Written {
             tool.connectors().into_iter().find(|key| !connectors.iter().any(|own| own == key))
         {
             return Err(format!("it uses `{other}`, but may use only: {}", connectors.join(", ")));
-        }
-        let is_code = matches!(tool.implementation, Implementation::Javascript { .. });
-        if is_code && tool.operations.as_ref().is_none_or(Vec::is_empty) {
-            return Err("`operations` must list every request that the code can make".into());
         }
         tool.operations.iter_mut().flatten().for_each(tidy);
         Ok(action)

@@ -21,19 +21,18 @@ pub(super) fn prompt(user: String) -> Prompt {
 }
 
 /// One string or a list of them.
-pub(super) fn strings(value: Option<&Value>) -> Vec<String> {
-    let items =
-        value.map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
-    let texts = items.unwrap_or_default().iter().filter_map(Value::as_str);
+pub(super) fn strings(value: &Value) -> Vec<String> {
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let texts = items.iter().filter_map(Value::as_str);
     texts.map(|text| shared::text::clip(text.trim(), 500).into_owned()).collect()
 }
 
 impl Choice {
     /// Empty if the reply is unusable, which leaves keyword search.
     pub(super) fn read(reply: &str) -> Self {
-        match reply::object_with(reply, &["use"]).unwrap_or_default().get("use") {
-            Some(Value::Object(apis)) => {
-                Self(apis.iter().map(|(key, names)| (key.clone(), strings(Some(names)))).collect())
+        match &reply::field(reply, "use") {
+            Value::Object(apis) => {
+                Self(apis.iter().map(|(key, names)| (key.clone(), strings(names))).collect())
             }
             names => Self(vec![(String::new(), strings(names))]),
         }

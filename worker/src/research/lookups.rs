@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 use shared::Result;
 use shared::actions::Definition;
 
-use super::choice::strings;
+use super::choice::{MAX_NAMES, strings};
 use super::{Api, Excerpt, MAPS_CHARS, READING_CHARS, open};
 use crate::job::{Job, Report};
 use crate::progress::Next;
+use crate::reply;
 use crate::test::evidence;
 
 const MAX_EACH: usize = 3;
@@ -27,12 +28,16 @@ pub struct Lookups {
 }
 
 impl Lookups {
-    /// `None` if nothing is asked for.
+    /// `None` if nothing is asked for. Names given by themselves are to be read.
     pub fn read(need: &Value) -> Option<Self> {
-        let few = |key| strings(need.get(key)).into_iter().take(MAX_EACH).collect();
-        let (read, map) = (strings(need.get("read")), need["map"] == true);
-        Some(Self { read, search: few("search"), get: few("get"), map })
-            .filter(|asked| *asked != Self::default())
+        let few = |given, most| strings(given).into_iter().take(most).collect();
+        Some(Self {
+            read: few(need.get("read").unwrap_or(need), MAX_NAMES),
+            search: few(&need["search"], MAX_EACH),
+            get: few(&need["get"], MAX_EACH),
+            map: reply::boolean(&need["map"]) == Some(true),
+        })
+        .filter(|asked| *asked != Self::default())
     }
 }
 
@@ -73,9 +78,14 @@ pub async fn look_up(job: &mut Job<'_>, asked: &Lookups) -> Result<Report> {
 
 /// A GET through the pipeline, as a read-only tool. With several APIs, a key may precede the path.
 async fn probe(job: &Job<'_>, apis: &[Api], request: &str) -> Result<Excerpt> {
-    let (before, path) = request.split_at(request.find('/').unwrap_or(0));
-    let api = apis.iter().find(|api| before.split_whitespace().any(|word| word == api.link.key()));
-    let api = api.unwrap_or(&apis[0]);
+    let request = request.trim_start_matches("GET ");
+    let keyed = |api: &Api| request.strip_prefix(&format!("{} ", api.link.key()));
+    let (api, path) =
+        apis.iter().find_map(|api| Some((api, keyed(api)?))).unwrap_or((&apis[0], request));
+    let path = path.trim_start_matches("GET ");
+    let path = path.strip_prefix(api.link.base_url().trim_end_matches('/')).unwrap_or(path);
+    let path =
+        if path.starts_with('/') || path.starts_with("http") { path } else { &format!("/{path}") };
     let tool = Definition {
         connector: api.link.key().to_owned(),
         title: None,

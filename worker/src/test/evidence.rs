@@ -32,6 +32,20 @@ pub fn for_judge(tool: &Definition, trials: &[Trial], flags: &[String], links: &
     text + &flags.iter().map(|flag| format!("flag: {}\n", clip(flag, 500))).collect::<String>()
 }
 
+/// What a rebuild changed that its code and tests do not show, since the feedback may be about that.
+pub fn changes(earlier: &Definition, tool: &Definition) -> String {
+    let (old, new) = (json!(earlier), json!(tool));
+    let fields = ["title", "description", "trigger_examples", "input_schema"];
+    let changed = fields.into_iter().filter(|field| old[field] != new[field]);
+    let show =
+        |field: &str| format!("The {field} is now {}\n", clip(&new[field].to_string(), 1000));
+    let mut text: String = changed.map(show).collect();
+    if earlier.implementation == tool.implementation {
+        text += "flag: The code is the same as before the change\n";
+    }
+    text
+}
+
 pub fn for_repair(tool: &Definition, trial: &Trial, links: &[Link]) -> String {
     let code = faults::source(tool);
     let mut text =
@@ -63,7 +77,7 @@ fn failing_line(message: &str, code: &str) -> Option<String> {
 fn show(trial: &Trial, code: &str, links: &[Link], room: &Room) -> String {
     let requests = &trial.outcome.requests;
     let ends = if room.responses > 0 { ENDS_SHOWN } else { 1 };
-    let is_shown = |index: &usize| *index < ends || *index + ends >= requests.len();
+    let is_shown = |index: &usize| is_near_end(*index, requests.len(), ends);
     // Of pages, or of one path asked for many things, the first answer shows the shape.
     let kind = |request: &RequestRecord| {
         let path = request.url.split('?').next().unwrap_or_default();
@@ -92,6 +106,10 @@ fn show(trial: &Trial, code: &str, links: &[Link], room: &Room) -> String {
         Some(before) => text + &format!("before the change, {}\n", result(before, room.output)),
         None => text,
     }
+}
+
+fn is_near_end(index: usize, count: usize, ends: usize) -> bool {
+    index < ends || index + ends >= count
 }
 
 fn result(result: &Result<Value, Failure>, max_chars: usize) -> String {
@@ -135,14 +153,19 @@ pub fn exchange(request: &RequestRecord, links: &[Link], code: &str, body_chars:
     format!("{text} {}\n", abridge::text(body, code, body_chars))
 }
 
-/// A trial as the build's event carries it.
+/// A trial as the build's event carries it: every request, and the bodies of the first and the last.
 pub fn record(trial: &Trial) -> Value {
-    let shorten =
-        |body: &Option<String>| body.as_ref().map(|body| abridge::text(body, "", RECORDED_CHARS));
-    let requests = trial.outcome.requests.iter().map(|request| RequestRecord {
-        request_body: shorten(&request.request_body),
-        response_body: shorten(&request.response_body),
-        ..request.clone()
+    let all = &trial.outcome.requests;
+    let requests = all.iter().enumerate().map(|(index, request)| {
+        let shorten = |body: &Option<String>| {
+            let kept = body.as_ref().filter(|_| is_near_end(index, all.len(), ENDS_SHOWN));
+            kept.map(|body| abridge::text(body, "", RECORDED_CHARS))
+        };
+        RequestRecord {
+            request_body: shorten(&request.request_body),
+            response_body: shorten(&request.response_body),
+            ..request.clone()
+        }
     });
     let result = trial.outcome.result.as_ref();
     json!({
