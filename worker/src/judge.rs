@@ -7,7 +7,7 @@ use shared::connectors::Note;
 
 use crate::job::{Job, Report};
 use crate::model::{Prompt, Role};
-use crate::progress::Next;
+use crate::progress::{Next, sentence};
 use crate::prompt::{self, section};
 use crate::reply::{self, Parts};
 
@@ -17,10 +17,15 @@ pub async fn run(job: &mut Job<'_>, evidence: String) -> Result<Report> {
     let tool = job.tool()?.clone();
     let links = job.lease.links().await?;
     let notes = links.iter().filter(|link| link.key() == tool.connector).map(prompt::notes);
+    let source = crate::test::source(&tool);
     let mut user = notes.collect::<String>()
         + &prompt::brief(job)
-        + &section("tool", &crate::test::source(&tool))
+        + &section("tool", &source)
         + &section("tests", &evidence);
+    // Otherwise a drafter that repeats itself needs only one lenient review in eight.
+    if let Some((_, why)) = job.progress.rejected.as_ref().filter(|(code, _)| *code == source) {
+        user += &section("flag", &format!("An earlier review rejected this same code: {why}"));
+    }
     if job.progress.failures.last().is_some_and(|cause| cause == NO_VERDICT) {
         user +=
             "Your last reply could not be read. Give only the JSON, with \"ok\" and \"reason\".\n";
@@ -42,6 +47,7 @@ pub async fn run(job: &mut Job<'_>, evidence: String) -> Result<Report> {
             Report::passed(reason)
         }
         Some(false) => {
+            job.progress.rejected = Some((source, sentence(reason)));
             job.progress.redraft(&format!("The review rejected it: {reason}"), evidence);
             Report::failed(reason)
         }

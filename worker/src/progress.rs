@@ -41,6 +41,8 @@ pub struct Progress {
     /// A line for each failed attempt, and all of the last, so that prompts hardly grow.
     pub failures: Vec<String>,
     pub last_evidence: String,
+    /// The code that the judge last rejected, and why.
+    pub rejected: Option<(String, String)>,
 }
 
 impl Progress {
@@ -57,6 +59,7 @@ impl Progress {
             cases: Vec::new(),
             failures: Vec::new(),
             last_evidence: String::new(),
+            rejected: None,
         }
     }
 

@@ -19,6 +19,9 @@ async fn a_repair_may_give_only_what_changes_and_prompts_hardly_grow() {
     let build = world.build(brief()).await;
 
     assert_eq!((&build["status"], &build["attempts"]), (&json!("succeeded"), &json!(8)), "{build}");
+    let reminded = |prompt: &String| prompt.contains("rejected this same code: It reads one page.");
+    let reminders: Vec<_> = world.model.prompts(Role::Judge).iter().map(reminded).collect();
+    assert_eq!(reminders[..4], [false, false, true, true]);
     let prompts = world.model.prompts(Role::Draft);
     assert!(prompts[7].len() < prompts[1].len() + 6 * 220);
     let stable = &prompts[0][..prompts[0].find("<example_input>").unwrap()];
