@@ -1,6 +1,6 @@
 //! Times `tools/list` and `search_actions` over HTTP, in a workspace with 1,000 tools.
 //!
-//! `cargo run --release --workspace --example mcp_latency`
+//! `cargo build --release --workspace --examples && target/release/examples/mcp_latency`
 
 use std::time::{Duration, Instant};
 
