@@ -19,6 +19,12 @@ pub fn directions(app: &App, agent_key: &str) -> String {
 }
 
 pub async fn new_agent_key(app: &App, workspace: &str) -> anyhow::Result<String> {
+    let owner = owner_of_plain_agent(app, workspace).await?;
+    Ok(keys::issue(app, &owner, FIRST_AGENT).await?.api_key)
+}
+
+/// The workspace's owner, once it is sure that a model may hold a key of its first agent.
+pub async fn owner_of_plain_agent(app: &App, workspace: &str) -> anyhow::Result<Caller> {
     let owner = Caller::owner_of(app, workspace).await?;
     let scopes = agents::get(app, &owner, FIRST_AGENT).await?.scopes;
     ensure!(
@@ -26,5 +32,5 @@ pub async fn new_agent_key(app: &App, workspace: &str) -> anyhow::Result<String>
         "`{FIRST_AGENT}` has been given a person's scope, which a model must not get unasked; \
          use another agent's key"
     );
-    Ok(keys::issue(app, &owner, FIRST_AGENT).await?.api_key)
+    Ok(owner)
 }

@@ -53,6 +53,7 @@ pub async fn run(
     tokio::select! {
         () = bridge.serve() => {}
         () = stop => {}
+        never = upstream.keep_renewing_key() => match never {},
     }
     upstream.close().await?;
     Ok(true)

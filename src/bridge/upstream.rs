@@ -1,21 +1,24 @@
 //! The server behind the bridge, and one exchange with it.
 
+use std::convert::Infallible;
+
 use anyhow::{Context, bail, ensure};
 use eventsource_stream::Eventsource;
 use futures::TryStreamExt;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
-use reqwest::{Method, Response};
+use reqwest::{Method, Response, StatusCode};
 use serde_json::Value;
 use shared::App;
-use shared::agents::{STATE_HEADER, keys};
+use shared::agents::{Caller, STATE_HEADER, keys};
 use shared::config::{Settings, given};
+use shared::workspaces::FIRST_AGENT;
 use tokio::sync::Mutex;
 use worker::WorkerSettings;
 
 use super::Arguments;
 use crate::admin::open_existing;
 use crate::client::{Client, text};
-use crate::mcp_config::new_agent_key;
+use crate::mcp_config::owner_of_plain_agent;
 use crate::serve::{self, ANY_LOOPBACK_PORT, Role};
 use crate::session::running_server;
 
@@ -30,7 +33,8 @@ struct Store<'a> {
     app: App,
     worker: &'a WorkerSettings,
     api_key: String,
-    key_is_own: bool,
+    /// Whose key it has borrowed, where none was given.
+    lender: Option<Caller>,
     own_server: Mutex<Option<App>>,
 }
 
@@ -51,12 +55,15 @@ impl<'a> Upstream<'a> {
             return Ok(Self { client: client.into(), store: None, state });
         }
         let app = open_existing(settings).await?;
-        let api_key = match given_key {
-            Some(api_key) => api_key.to_owned(),
-            None => new_agent_key(&app, &arguments.workspace).await?,
+        let (api_key, lender) = match given_key {
+            Some(api_key) => (api_key.to_owned(), None),
+            None => {
+                let owner = owner_of_plain_agent(&app, &arguments.workspace).await?;
+                let agent = owner.acting_as(&app, FIRST_AGENT).await?;
+                (keys::borrow(&app, &agent).await?, Some(agent))
+            }
         };
-        let key_is_own = given_key.is_none();
-        let store = Store { app, worker, api_key, key_is_own, own_server: Mutex::default() };
+        let store = Store { app, worker, api_key, lender, own_server: Mutex::default() };
         match store.find_server().await {
             Ok(client) => Ok(Self { client: client.into(), store: Some(store), state }),
             Err(error) => store.close().await.and(Err(error)),
@@ -104,7 +111,32 @@ impl<'a> Upstream<'a> {
             *self.client.lock().await = client.clone();
             sent = self.post(&client, request, revision).await;
         }
+        // A borrowed key runs out while the machine sleeps.
+        if sent.as_ref().is_ok_and(|answer| answer.status() == StatusCode::UNAUTHORIZED)
+            && self.renew_key().await?
+        {
+            sent = self.post(&client, request, revision).await;
+        }
         sent.with_context(|| format!("Cannot reach Toolsmith at {}", client.url))
+    }
+
+    /// An open subscription ends with its key.
+    pub async fn keep_renewing_key(&self) -> Infallible {
+        loop {
+            tokio::time::sleep(keys::BORROWED_FOR / 4).await;
+            if let Err(error) = self.renew_key().await {
+                tracing::warn!("cannot renew the borrowed key: {error:#}");
+            }
+        }
+    }
+
+    /// False where the key was given to us.
+    async fn renew_key(&self) -> anyhow::Result<bool> {
+        let Some(Store { app, api_key, lender: Some(agent), .. }) = &self.store else {
+            return Ok(false);
+        };
+        keys::renew(app, agent, api_key).await?;
+        Ok(true)
     }
 
     async fn post(
@@ -156,7 +188,7 @@ impl Store<'_> {
     }
 
     async fn close(&self) -> anyhow::Result<()> {
-        if self.key_is_own {
+        if self.lender.is_some() {
             keys::give_back(&self.app, &self.api_key).await?;
         }
         if let Some(server) = self.own_server.lock().await.take() {

@@ -87,6 +87,11 @@ impl Caller {
         Ok(Self { state, ..self })
     }
 
+    /// One of the agents that this caller manages.
+    pub async fn acting_as(&self, app: &App, agent: &str) -> Result<Self> {
+        Ok(self.standing_in_for(super::managed(&app.db, self, agent).await?))
+    }
+
     /// `agent`, as if it had made this request.
     pub(crate) fn standing_in_for(&self, agent: Agent) -> Self {
         let Agent { id, key, scopes, sees, environment, groups, attended, .. } = agent;

@@ -6,10 +6,10 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::Caller;
-use crate::db::{Tx, sql};
+use crate::db::{On, Tx, sql};
 use crate::{App, Error, Page, Result, Timestamp, idempotency, ids};
 
-const BORROWED_FOR: Duration = Duration::from_secs(6 * 3600);
+pub const BORROWED_FOR: Duration = Duration::from_secs(6 * 3600);
 
 #[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
 pub struct ApiKey {
@@ -35,19 +35,29 @@ pub(super) async fn insert(
     until: Option<Timestamp>,
 ) -> Result<String> {
     let api_key = format!("tsk_{}", hex::encode(ids::random_bytes::<24>()));
+    store(tx, agent_id, &api_key, until).await?;
+    Ok(api_key)
+}
+
+async fn store(
+    on: impl Into<On<'_>>,
+    agent_id: &str,
+    api_key: &str,
+    until: Option<Timestamp>,
+) -> Result<()> {
     sql!(
         "INSERT INTO api_keys (id, agent_id, hash, hint, created_at, expires_at)
-         VALUES ($1, $2, $3, $4, $5, $6)",
+         VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (hash) DO UPDATE SET expires_at = $6",
         &ids::new("key"),
         agent_id,
-        &ids::digest(&api_key),
+        &ids::digest(api_key),
         &api_key[api_key.len() - 4..],
         Timestamp::now(),
         until,
     )
-    .run(tx)
+    .run(on)
     .await?;
-    Ok(api_key)
+    Ok(())
 }
 
 pub async fn issue(app: &App, caller: &Caller, agent: &str) -> Result<IssuedKey> {
@@ -96,6 +106,11 @@ pub async fn borrow(app: &App, caller: &Caller) -> Result<String> {
     Ok(api_key)
 }
 
+/// Starts a borrowed key's time afresh, even if it has run out. A revoked key stays revoked.
+pub async fn renew(app: &App, caller: &Caller, borrowed: &str) -> Result<()> {
+    store(app.db.writer(), &caller.agent_id, borrowed, Some(Timestamp::now() + BORROWED_FOR)).await
+}
+
 pub async fn give_back(app: &App, api_key: &str) -> Result<()> {
     sql!("DELETE FROM api_keys WHERE hash = $1", &ids::digest(api_key))
         .run(app.db.writer())
@@ -103,8 +118,9 @@ pub async fn give_back(app: &App, api_key: &str) -> Result<()> {
     Ok(())
 }
 
+/// Keeps those that were revoked, which [`renew`] would otherwise bring back.
 pub(crate) async fn forget_expired(app: &App) -> Result<()> {
-    sql!("DELETE FROM api_keys WHERE expires_at < $1", Timestamp::now())
+    sql!("DELETE FROM api_keys WHERE expires_at < $1 AND revoked_at IS NULL", Timestamp::now())
         .run(app.db.writer())
         .await?;
     Ok(())

@@ -8,7 +8,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 
 use super::client::{Mcp, attended_agent, content, open_window};
-use crate::harness::{Client, Store, World, brief};
+use crate::harness::{Client, Store, World, brief, until};
 
 struct Bridge {
     child: Child,
@@ -80,6 +80,44 @@ async fn with_no_key_it_is_the_agent_and_never_the_admin() {
     world.admin.patch("/v1/agents/agent", scopes).await.expect(200);
     let refused = world.store.cli(&["mcp"]).await;
     assert!(String::from_utf8_lossy(&refused.stderr).contains("a person's scope"));
+}
+
+#[tokio::test]
+async fn its_own_key_expires_once_it_is_killed_but_not_before() {
+    const EXPIRING: &str = "SELECT id FROM api_keys WHERE expires_at > 0";
+    let world = World::new().await;
+    let mut bridge = Bridge::start(&world.store, &[]).await;
+    bridge.read("id", "hello").await;
+
+    for lapse in ["UPDATE api_keys SET expires_at = 0", "DELETE FROM api_keys"] {
+        world.store.sql(&format!("{lapse} WHERE expires_at IS NOT NULL")).await;
+        assert!(bridge.call("get_balance", json!({})).await["available"].is_string());
+    }
+    bridge.child.kill().await.unwrap();
+    assert_eq!(world.store.sql(EXPIRING).await.len(), 1);
+    let keys = world.admin.get("/v1/agents/agent/keys").await.expect(200);
+    assert_eq!(keys["data"].as_array().unwrap().len(), 2, "beside the one from `init`");
+}
+
+#[tokio::test]
+async fn it_does_not_bring_a_revoked_key_back() {
+    const BORROWED: &str = "SELECT id FROM api_keys WHERE expires_at IS NOT NULL";
+    let mut world = World::new().await;
+    let mut bridge = Bridge::start(&world.store, &[]).await;
+    bridge.read("id", "hello").await;
+    let id = world.store.sql(BORROWED).await.remove(0);
+    world.admin.delete(&format!("/v1/agents/agent/keys/{id}")).await.expect(200);
+
+    // The other key runs out with it, and its going shows that a sweep has passed.
+    let others = "UPDATE api_keys SET expires_at = 0
+                  WHERE agent_id IN (SELECT id FROM agents WHERE key = 'agent')";
+    world.store.sql(others).await;
+    world.crash_and_recover().await;
+    until("keys are swept", async || world.store.sql(BORROWED).await.len() < 2).await;
+
+    bridge.begin_call("get_balance", json!({})).await;
+    let refusal = bridge.read("id", "get_balance").await;
+    assert!(refusal["error"]["message"].as_str().unwrap().contains("revoked"), "{refusal}");
 }
 
 #[tokio::test]
