@@ -30,14 +30,8 @@ pub async fn question(call: ToolCall<'_>, run: &Run) -> Result<Option<InputRequi
     if input.len() > MAX_SHOWN_INPUT_BYTES || tool.version != run.summary.version {
         return Ok(None);
     }
-    // The agent may have written the tool's description, but the host enforces its operations.
-    let mut message =
-        format!("Allow `{}` to run with this input?\n\n{input}\n", run.summary.action);
-    for operation in tool.definition.operations.iter().flatten() {
-        let connector = operation.connector.as_deref().unwrap_or_default();
-        message +=
-            &format!("\nIt may send {} {} to {connector}.", operation.method, operation.path);
-    }
+    let (key, reach) = (&run.summary.action, tool.definition.reach());
+    let message = format!("Allow `{key}` to run with this input?\n\n{input}\n\n{reach}");
     // A required field with no default, because some hosts accept an empty form unasked.
     let form = json!({
         "type": "object",

@@ -32,7 +32,9 @@ pub fn refusal(error: Error) -> CallToolResponse {
         "not_found" => "Check the name or the id.",
         "invalid_input" => "Correct the input. get_action shows the schema.",
         "key_taken" => "To change that tool instead, call update_action.",
-        "key_reserved" => "get_build waits for that build, and cancel_build ends it.",
+        "key_reserved" if problem.message.starts_with("The build") => {
+            "get_build waits for that build, and cancel_build ends it."
+        }
         "missing_scope" => "Ask an admin to grant it.",
         "no_test_connection" => "Ask an admin to do that, then try again.",
         _ => return result(json!({"error": problem}), true).into(),

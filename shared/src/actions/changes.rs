@@ -12,7 +12,7 @@ pub async fn create(app: &App, caller: &Caller, new: NewAction) -> Result<Action
         let key = text::key("key", new.key.as_deref().unwrap_or_default())?;
         let definition = new.definition.checked(app, &caller.workspace_id).await?;
         let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
-        versions::require_free(&mut tx, &caller.workspace_id, &key).await?;
+        versions::require_free(&mut tx, caller, &key).await?;
         versions::publish(&mut tx, by_hand(caller, &Basis::default()), &key, &definition).await?;
         idempotency::remember(app, &mut tx, caller, &key).await?;
         commit_change(app, tx, &caller.workspace_id).await?;

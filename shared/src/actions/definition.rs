@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::schema;
 use crate::connectors::{self, Connector};
-use crate::{App, Error, Result, json, text};
+use crate::{App, Error, Result, external, json, text};
 
 const MAX_IMPLEMENTATION_BYTES: usize = 256 * 1024;
 pub const MAX_DESCRIPTION_BYTES: usize = 8 * 1024;
@@ -88,6 +88,24 @@ impl Definition {
     /// Whether it mirrors a tool of an external MCP server.
     pub fn is_external(&self) -> bool {
         matches!(self.implementation, Implementation::External { .. })
+    }
+
+    /// What a run can touch, for a person who is asked to allow one. An agent may have written the
+    /// description, but the host enforces this.
+    pub fn reach(&self) -> String {
+        let own = &self.connector;
+        if let Implementation::External { tool, .. } = &self.implementation {
+            let server = own.trim_start_matches(external::CONNECTOR_PREFIX);
+            return format!("It calls the tool `{tool}` of the external MCP server `{server}`.");
+        }
+        let Some(operations) = &self.operations else {
+            let requests = if self.is_read_only() { "read" } else { "request" };
+            return format!("It may send any {requests} to {own}.");
+        };
+        let line = |Operation { connector, method, path }: &Operation| {
+            format!("It may send {method} {path} to {}.", connector.as_ref().unwrap_or(own))
+        };
+        operations.iter().map(line).collect::<Vec<_>>().join("\n")
     }
 
     /// Its own connector first.

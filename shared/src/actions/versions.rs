@@ -146,8 +146,21 @@ pub(super) async fn reset_approval(
     Ok(())
 }
 
-/// A mirrored tool's key counts as free, because native names win. Needs the workspace's lock.
-pub(crate) async fn require_free(tx: &mut Tx, workspace_id: &str, key: &str) -> Result<()> {
+/// Native names win, so a mirrored key is free. But only to an admin, because other agents' calls
+/// of that name would reach the new tool. Needs the workspace's lock.
+pub(crate) async fn require_free(tx: &mut Tx, caller: &Caller, key: &str) -> Result<()> {
+    require_unused(tx, &caller.workspace_id, key).await?;
+    if !caller.is_admin() && crate::external::claims(tx, &caller.workspace_id, key).await? {
+        let message = format!(
+            "`{key}` is among the names of an external MCP server, which only an admin can give \
+             to another tool. Choose a key without `__`."
+        );
+        return Err(Error::conflict("key_reserved", message));
+    }
+    Ok(())
+}
+
+async fn require_unused(tx: &mut Tx, workspace_id: &str, key: &str) -> Result<()> {
     if RESERVED_KEYS.contains(&key) {
         let message = format!("`{key}` is the name of a built-in tool. Choose another key.");
         return Err(Error::conflict("key_reserved", message));
@@ -171,8 +184,9 @@ pub(crate) async fn require_free(tx: &mut Tx, workspace_id: &str, key: &str) -> 
 
 /// `wanted` made into a valid key, and numbered if it is taken. Needs the workspace's lock.
 pub(crate) async fn free_key(tx: &mut Tx, workspace_id: &str, wanted: &str) -> Result<String> {
-    let words =
-        wanted.split(|character| !text::is_key_char(character)).filter(|word| !word.is_empty());
+    // Joined by single underscores, so that it is never an external server's `<server>__<tool>`.
+    let words = wanted.split(|character| character == '_' || !text::is_key_char(character));
+    let words = words.filter(|word| !word.is_empty());
     let stem = Some(words.collect::<Vec<_>>().join("_")).filter(|stem| !stem.is_empty());
     let stem = stem.unwrap_or_else(|| "tool".to_owned());
     let numbers = (2..=20).map(|number| format!("_{number}"));
@@ -182,7 +196,7 @@ pub(crate) async fn free_key(tx: &mut Tx, workspace_id: &str, wanted: &str) -> R
         let suffix = suffixes.next().unwrap_or_else(random);
         let key =
             format!("{}{suffix}", &stem[..stem.len().min(text::MAX_KEY_CHARS - suffix.len())]);
-        match require_free(tx, workspace_id, &key).await {
+        match require_unused(tx, workspace_id, &key).await {
             Ok(()) => return Ok(key),
             Err(error) => error.into_problem()?,
         };

@@ -124,7 +124,7 @@ async fn accept(
         Some(under_way) => under_way,
         None => {
             match (&brief.key, &brief.feedback) {
-                (Some(key), None) => actions::require_free(&mut tx, workspace_id, key).await?,
+                (Some(key), None) => actions::require_free(&mut tx, caller, key).await?,
                 (Some(key), Some(_)) => {
                     actions::changeable(&mut tx, caller, key).await?.undeleted()?;
                     actions::require_idle(&mut tx, workspace_id, key).await?;

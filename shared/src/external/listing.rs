@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::cause;
 use super::server::Server;
 use super::session::Session;
+use super::{CONNECTOR_PREFIX, cause};
 use crate::actions::{Definition, MAX_DESCRIPTION_BYTES, schema};
 use crate::{App, json, text};
 
@@ -96,8 +96,7 @@ impl Listing {
         let description = tool.description.as_deref().map(str::trim).filter(|it| !it.is_empty());
         let description = description.or(title.as_deref()).unwrap_or(&name);
         Ok(Definition {
-            // No connector can have this key.
-            connector: format!("mcp:{}", server.key),
+            connector: format!("{CONNECTOR_PREFIX}{}", server.key),
             description: text::clip(description, MAX_DESCRIPTION_BYTES).into_owned(),
             title: title.map(|title| text::clip(&title, MAX_TITLE_BYTES).into_owned()),
             trigger_examples: Vec::new(),

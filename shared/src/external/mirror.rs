@@ -146,6 +146,19 @@ pub(super) async fn withdraw(tx: &mut Tx, server: &Server) -> Result<()> {
     Ok(())
 }
 
+/// Whether a server's tool has had `key`, or one that it lists later could want it.
+pub(crate) async fn claims(tx: &mut Tx, workspace_id: &str, key: &str) -> Result<bool> {
+    let servers = sql!(
+        "SELECT key FROM external_servers WHERE workspace_id = $1
+         UNION SELECT external_server FROM actions
+         WHERE workspace_id = $1 AND key = $2 AND external_server IS NOT NULL",
+        workspace_id,
+        key,
+    );
+    let servers: Vec<String> = servers.column(tx).await?;
+    Ok(servers.iter().any(|server| key.starts_with(&format!("{server}__"))))
+}
+
 /// Moves a mirrored tool off `key`, which a native tool is about to take. Its attachments and
 /// approval level move with it, so the newcomer inherits none. Needs the workspace's lock.
 pub(crate) async fn make_way(tx: &mut Tx, workspace_id: &str, key: &str) -> Result<()> {

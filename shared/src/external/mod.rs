@@ -19,7 +19,7 @@ use utoipa::ToSchema;
 
 pub(crate) use call::Call;
 use listing::{Listing, Skipped};
-pub(crate) use mirror::make_way;
+pub(crate) use mirror::{claims, make_way};
 use server::Server;
 use session::Session;
 pub use source::NewMcpServer;
@@ -33,6 +33,8 @@ use crate::db::{Json, On, Tx, sql};
 use crate::events::Notice;
 use crate::{App, Error, Kind, Page, Paging, Result, Timestamp, idempotency, text, workspaces};
 
+/// With a server's key, it stands where a tool names its connector. No connector can have it.
+pub(crate) const CONNECTOR_PREFIX: &str = "mcp:";
 const MAX_SERVERS: usize = 50;
 /// Leaves half of a tool's key for its own name.
 const MAX_KEY_CHARS: usize = 22;

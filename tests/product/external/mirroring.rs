@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::server::{Remote, reader, writer};
 use super::{SERVERS, listed, refresh, world_with};
-use crate::harness::{World, until};
+use crate::harness::{Role, Say, World, brief, until, with};
+use crate::mcp::client::{Mcp, open_window};
 
 async fn state(world: &World, key: &str) -> (Value, Value) {
     let tool = world.admin.get(&format!("/v1/actions/{key}")).await.expect(200);
@@ -128,6 +129,32 @@ async fn native_names_win_and_inherit_nothing() {
     assert_eq!(world.agent.run(a, json!({})).await["output"], "a");
     assert_eq!(listed(&narrow).await, [b]);
     assert_eq!(narrow.run(b, json!({})).await["output"], "b");
+}
+
+#[tokio::test]
+async fn only_an_admin_takes_a_servers_names() {
+    let remote = Remote::start([reader("a"), reader("gone")]).await;
+    let World { admin, agent, model, .. } = &world_with(&remote).await;
+    open_window(admin).await;
+    remote.server.offer([reader("a")]);
+    admin.post("/v1/mcp-servers/ext/refresh", json!({})).await.expect(200);
+
+    for key in ["ext__a", "ext__gone", "ext__not_listed_yet"] {
+        agent.save_template(key, "GET", "/items/1").await.refused(409, "key_reserved");
+        let brief = with(brief(), json!({"key": key}));
+        let said = Mcp::of(agent).refused("create_action", brief, "key_reserved").await;
+        assert!(said.contains("only an admin") && !said.contains("get_build"), "{said}");
+    }
+    agent.save_template("extra__a", "GET", "/items/1").await.expect(201);
+
+    let code = "return (await fetch(`/items/${input.id}`)).json();";
+    model.says(Role::Draft, [Say::draft(json!({"key": "ext__a"}), code)]);
+    let build = agent.settled(&agent.start_build(brief()).await).await;
+    assert_eq!(build["action"], "ext_a", "a name that the model chose: {build}");
+    assert_eq!(agent.run("ext__a", json!({})).await["output"], "a");
+
+    admin.delete("/v1/mcp-servers/ext").await.expect(200);
+    agent.save_template("ext__a", "GET", "/items/1").await.refused(409, "key_reserved");
 }
 
 #[tokio::test]

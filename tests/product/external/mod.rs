@@ -3,6 +3,7 @@
 mod calls;
 mod local;
 mod mirroring;
+mod over_mcp;
 mod packages;
 mod remote;
 mod server;

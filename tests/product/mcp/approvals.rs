@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::client::{Mcp, attended_agent, content};
+use super::client::{Mcp, attended_agent, content, save_code};
 use crate::harness::{Client, World};
 
 fn can_ask(agent: &Client) -> Mcp {
@@ -41,6 +41,17 @@ async fn the_user_is_shown_the_exact_call_and_allowing_it_runs_it_once() {
         assert_eq!(run["output"], json!({"order": 1}));
     }
     assert_eq!(world.shop.requests(), ["POST /orders/7"]);
+}
+
+#[tokio::test]
+async fn the_user_is_told_when_code_may_send_anything() {
+    let world = World::new().await;
+    let mcp = can_ask(&attended_agent(&world.admin).await);
+    save_code(&world.admin, "free", "return 1;", json!({"read_only": false})).await;
+
+    let asked = mcp.call_result("free", json!({})).await;
+    let message = asked["inputRequests"]["approval"]["params"]["message"].as_str().unwrap();
+    assert!(message.contains("any request to shop"), "{message}");
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 mod approvals;
 mod bridge;
 mod building;
-mod client;
+pub mod client;
 mod official;
 mod protocol;
 mod rules;
