@@ -33,6 +33,7 @@ async fn until_ended(process: &Value) {
 }
 
 #[tokio::test]
+#[ignore = "needs npm, Python and ps; .ci/run includes it"]
 async fn an_npm_server_gets_only_its_environment_and_is_restarted_and_removed() {
     let packages = Packages::publish().await;
     let world = world_with(&packages).await;
@@ -64,6 +65,7 @@ async fn an_npm_server_gets_only_its_environment_and_is_restarted_and_removed() 
 }
 
 #[tokio::test]
+#[ignore = "needs npm, Python and ps; .ci/run includes it"]
 async fn a_pypi_server_stops_with_toolsmith_and_starts_on_first_use() {
     let packages = Packages::publish().await;
     let mut world = world_with(&packages).await;
@@ -80,6 +82,7 @@ async fn a_pypi_server_stops_with_toolsmith_and_starts_on_first_use() {
 }
 
 #[tokio::test]
+#[ignore = "needs npm, Python and ps; .ci/run includes it"]
 async fn a_package_that_does_not_work_is_refused_with_the_cause() {
     let packages = Packages::publish().await;
     let world = world_with(&packages).await;
