@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use utoipa::ToSchema;
 
 use crate::agents::{Caller, Scope};
 use crate::db::{sql, stored_as_text};
-use crate::{App, Error, Result, Timestamp};
+use crate::{App, Error, Result, Timestamp, audit_log};
 
 const MAX_WINDOW_MINUTES: u32 = 24 * 60;
 
@@ -87,16 +88,24 @@ pub async fn close_window(app: &App, caller: &Caller) -> Result<ToolWindow> {
 }
 
 async fn set_window(app: &App, caller: &Caller, until: Option<Timestamp>) -> Result<ToolWindow> {
+    let mut tx = app.db.begin().await?;
     sql!("UPDATE workspaces SET window_until = $2 WHERE id = $1", &caller.workspace_id, until)
-        .run(app.db.writer())
+        .run(&mut tx)
         .await?;
+    let event = if until.is_some() { "tool_window.opened" } else { "tool_window.closed" };
+    audit_log::record(&mut tx, caller, event, "tool-window", json!({"open_until": until})).await?;
+    tx.commit().await?;
     window(app, caller).await
 }
 
 pub async fn set_policy(app: &App, caller: &Caller, policy: ToolPolicy) -> Result<ToolWindow> {
     caller.require(Scope::Admin)?;
+    let mut tx = app.db.begin().await?;
     sql!("UPDATE workspaces SET tool_policy = $2 WHERE id = $1", &caller.workspace_id, policy)
-        .run(app.db.writer())
+        .run(&mut tx)
         .await?;
+    audit_log::record(&mut tx, caller, "tool_policy.set", "tool-policy", json!({"policy": policy}))
+        .await?;
+    tx.commit().await?;
     window(app, caller).await
 }

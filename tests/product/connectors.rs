@@ -92,6 +92,27 @@ async fn a_new_origin_voids_the_connections_and_a_new_path_does_not() {
 }
 
 #[tokio::test]
+async fn a_connector_stays_while_a_live_tool_names_it_in_its_operations() {
+    let world = World::new().await;
+    let admin = &world.admin;
+    for key in ["depot", "object"] {
+        world.shop.connect(admin, key, "off").await;
+    }
+    let operations = json!({"operations": ["depot GET /items/{id}"]});
+    let tool = crate::harness::with(crate::harness::script("stock", "return 1;"), operations);
+    admin.post("/v1/actions", tool).await.expect(201);
+
+    mentions(
+        &admin.delete("/v1/connectors/depot").await.refused(409, "connector_in_use"),
+        &["stock"],
+    );
+    // The tool's schema has this word, which is no use of the connector.
+    admin.delete("/v1/connectors/object").await.expect(200);
+    admin.delete("/v1/actions/stock").await.expect(200);
+    admin.delete("/v1/connectors/depot").await.expect(200);
+}
+
+#[tokio::test]
 async fn every_kind_of_credential_reaches_the_api() {
     let (seen, mut requests) = tokio::sync::mpsc::unbounded_channel();
     let record = async move |request: Request| {

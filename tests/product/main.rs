@@ -6,6 +6,7 @@
 mod agents;
 mod approvals;
 mod attachments;
+mod audit_log;
 mod building;
 mod cli;
 mod connectors;

@@ -3,6 +3,7 @@
 mod actions;
 mod agents;
 mod approvals;
+mod audit_log;
 mod builds;
 mod connections;
 mod connectors;
@@ -45,6 +46,7 @@ pub fn router() -> Router<App> {
         .merge(runs::routes())
         .merge(approvals::routes())
         .merge(agents::routes())
+        .merge(audit_log::routes())
         .merge(global_tools::routes())
         .merge(external_servers::routes())
         .merge(workspace::routes())

@@ -1,12 +1,13 @@
 //! Giving one agent one tool, on an admin's terms.
 
 use serde::Serialize;
+use serde_json::json;
 use utoipa::ToSchema;
 
 use super::{Action, Parameters, commit_change, require_idle, visible};
 use crate::agents::{self, Caller, Scope};
 use crate::db::{Json, Tx, sql};
-use crate::{App, Error, Page, Paging, Result, workspaces};
+use crate::{App, Error, Page, Paging, Result, audit_log, workspaces};
 
 #[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
 pub struct Attachment {
@@ -42,6 +43,9 @@ pub async fn attach(
         require_idle(&mut tx, &caller.workspace_id, key).await?;
     }
     insert(&mut tx, &action.id, &agent.id, may_change, parameters).await?;
+    let fixed = Vec::from_iter(parameters.fixed.keys());
+    let detail = json!({"agent": agent.key, "may_change": may_change, "fixed": fixed});
+    audit_log::record(&mut tx, caller, "tool.attached", key, detail).await?;
     commit_change(app, tx, &caller.workspace_id).await?;
     Ok(action)
 }
@@ -51,9 +55,15 @@ pub async fn detach(app: &App, caller: &Caller, agent: &str, key: &str) -> Resul
     let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
     let agent = agents::find(&mut tx, caller, agent).await?;
     let action = visible(&mut tx, caller, key).await?;
-    sql!("DELETE FROM attachments WHERE agent_id = $1 AND action_id = $2", &agent.id, &action.id)
-        .run(&mut tx)
-        .await?;
+    let removed = sql!(
+        "DELETE FROM attachments WHERE agent_id = $1 AND action_id = $2",
+        &agent.id,
+        &action.id
+    );
+    if removed.run(&mut tx).await? > 0 {
+        audit_log::record(&mut tx, caller, "tool.detached", key, json!({"agent": agent.key}))
+            .await?;
+    }
     commit_change(app, tx, &caller.workspace_id).await?;
     Ok(action)
 }

@@ -1,10 +1,14 @@
 //! Changes by hand: saving, rolling back, deleting, restoring and trusting.
 
+use serde_json::json;
+
 use super::versions::{self, Author};
 use super::{Action, Approval, Basis, NewAction, basis, commit_change, visible};
 use crate::agents::{Caller, Scope};
 use crate::db::{On, Tx, sql};
-use crate::{App, Error, Result, Timestamp, builds, idempotency, policy, text, workspaces};
+use crate::{
+    App, Error, Result, Timestamp, audit_log, builds, idempotency, policy, text, workspaces,
+};
 
 pub async fn create(app: &App, caller: &Caller, new: NewAction) -> Result<Action> {
     let key = idempotency::once(app, caller, async {
@@ -13,7 +17,10 @@ pub async fn create(app: &App, caller: &Caller, new: NewAction) -> Result<Action
         let definition = new.definition.checked(app, &caller.workspace_id).await?;
         let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
         versions::require_free(&mut tx, caller, &key).await?;
-        versions::publish(&mut tx, by_hand(caller, &Basis::default()), &key, &definition).await?;
+        let version =
+            versions::publish(&mut tx, by_hand(caller, &Basis::default()), &key, &definition)
+                .await?;
+        audit_log::record(&mut tx, caller, "tool.saved", &key, json!({"version": version})).await?;
         idempotency::remember(app, &mut tx, caller, &key).await?;
         commit_change(app, tx, &caller.workspace_id).await?;
         Ok(key)
@@ -32,7 +39,8 @@ pub async fn replace(app: &App, caller: &Caller, key: &str, new: NewAction) -> R
     // The old brief no longer describes the tool, but its test inputs still serve.
     let cases = basis::of(&mut tx, &action.id, action.current.version).await?.cases;
     let basis = Basis { cases, ..Basis::default() };
-    versions::publish(&mut tx, by_hand(caller, &basis), key, &definition).await?;
+    let version = versions::publish(&mut tx, by_hand(caller, &basis), key, &definition).await?;
+    audit_log::record(&mut tx, caller, "tool.saved", key, json!({"version": version})).await?;
     finish(app, tx, caller, key).await
 }
 
@@ -60,7 +68,9 @@ async fn publish_again(app: &App, caller: &Caller, key: &str, to: Option<i64>) -
         verified: old.verified,
         ..by_hand(caller, &basis)
     };
-    versions::publish(&mut tx, author, key, &old.definition).await?;
+    let version = versions::publish(&mut tx, author, key, &old.definition).await?;
+    let detail = json!({"version": version, "to": number});
+    audit_log::record(&mut tx, caller, "tool.rolled_back", key, detail).await?;
     idempotency::remember(app, &mut tx, caller, key).await?;
     Ok(finish(app, tx, caller, key).await?.key)
 }
@@ -71,6 +81,7 @@ pub async fn delete(app: &App, caller: &Caller, key: &str) -> Result<Action> {
     let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
     let action = changeable(&mut tx, caller, key).await?.undeleted()?;
     set_deleted(&mut tx, caller, &action, Some(Timestamp::now())).await?;
+    audit_log::record(&mut tx, caller, "tool.deleted", key, json!({})).await?;
     let rebuild = builds::working_on(&mut tx, &caller.workspace_id, key).await?;
     if let Some(build_id) = &rebuild {
         builds::request_cancel(&mut tx, build_id).await?;
@@ -88,6 +99,7 @@ pub async fn restore(app: &App, caller: &Caller, key: &str) -> Result<Action> {
     let action = changeable(&mut tx, caller, key).await?;
     if action.deleted_at.is_some() {
         set_deleted(&mut tx, caller, &action, None).await?;
+        audit_log::record(&mut tx, caller, "tool.restored", key, json!({})).await?;
     }
     finish(app, tx, caller, key).await
 }
@@ -117,6 +129,8 @@ pub async fn set_approval(
         return Err(Error::invalid("invalid_request", "approval", message));
     }
     sql!("UPDATE actions SET approval = $2 WHERE id = $1", &action.id, level).run(&mut tx).await?;
+    audit_log::record(&mut tx, caller, "tool.approval_set", key, json!({"approval": level}))
+        .await?;
     finish(app, tx, caller, key).await
 }
 

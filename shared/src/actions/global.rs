@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use utoipa::ToSchema;
 
 use super::condition::Condition;
 use super::{commit_change, visible};
 use crate::agents::{self, Caller, Scope};
 use crate::db::{Json, Tx, sql};
-use crate::{App, Error, Page, Result, workspaces};
+use crate::{App, Error, Page, Result, audit_log, workspaces};
 
 pub(super) const MAX_ENTRIES: i64 = 30;
 const MAX_AGENTS: usize = 200;
@@ -134,6 +135,14 @@ pub async fn set(app: &App, caller: &Caller, key: &str, rule: Rule) -> Result<Gl
     )
     .run(&mut tx)
     .await?;
+    let detail = json!({
+        "enabled": rule.enabled,
+        "audience": rule.audience,
+        "agents": rule.agents,
+        "groups": rule.groups,
+        "condition_count": rule.conditions.len(),
+    });
+    audit_log::record(&mut tx, caller, "tool.global_set", key, detail).await?;
     commit_change(app, tx, &caller.workspace_id).await?;
     Ok(GlobalTool { action: action.key, rule: Json(rule) })
 }
@@ -145,6 +154,7 @@ pub async fn remove(app: &App, caller: &Caller, key: &str) -> Result<GlobalTool>
     let removed = sql!("DELETE FROM global_tools WHERE action_id = $1 RETURNING rule", &action.id);
     let rule = removed.column(&mut tx).await?.pop();
     let rule = rule.ok_or_else(|| Error::not_found("global tool", key))?;
+    audit_log::record(&mut tx, caller, "tool.global_removed", key, json!({})).await?;
     commit_change(app, tx, &caller.workspace_id).await?;
     Ok(GlobalTool { action: action.key, rule })
 }

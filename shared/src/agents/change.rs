@@ -52,6 +52,7 @@ pub async fn change(app: &App, caller: &Caller, key: &str, change: AgentChange) 
     )
     .run(&mut tx)
     .await?;
+    super::record_settings(&mut tx, caller, "agent.changed", key).await?;
     actions::commit_change(app, tx, &caller.workspace_id).await?;
     super::get(app, caller, key).await
 }

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use serde::Serialize;
+use serde_json::json;
 use utoipa::ToSchema;
 
 use super::Caller;
 use crate::db::{On, Tx, sql};
-use crate::{App, Error, Page, Result, Timestamp, idempotency, ids};
+use crate::{App, Error, Page, Result, Timestamp, audit_log, idempotency, ids};
 
 pub const BORROWED_FOR: Duration = Duration::from_secs(6 * 3600);
 
@@ -65,15 +66,20 @@ pub async fn issue(app: &App, caller: &Caller, agent: &str) -> Result<IssuedKey>
     let api_key = idempotency::once(app, caller, async {
         let mut tx = app.db.begin().await?;
         let api_key = insert(&mut tx, &agent.id, None).await?;
+        let detail = json!({"id": id_of(&mut tx, &api_key).await?});
+        audit_log::record(&mut tx, caller, "key.issued", &agent.key, detail).await?;
         idempotency::remember(app, &mut tx, caller, &api_key).await?;
         tx.commit().await?;
         Ok(api_key)
     })
     .await?;
-    let (id,) = sql!("SELECT id FROM api_keys WHERE hash = $1", &ids::digest(&api_key))
-        .one(&app.db)
-        .await?;
-    Ok(IssuedKey { id, agent: agent.key, api_key })
+    Ok(IssuedKey { id: id_of(&app.db, &api_key).await?, agent: agent.key, api_key })
+}
+
+async fn id_of(on: impl Into<On<'_>>, api_key: &str) -> Result<String> {
+    let (id,) =
+        sql!("SELECT id FROM api_keys WHERE hash = $1", &ids::digest(api_key)).one(on).await?;
+    Ok(id)
 }
 
 pub async fn list(app: &App, caller: &Caller, agent: &str) -> Result<Page<ApiKey>> {
@@ -88,14 +94,22 @@ pub async fn list(app: &App, caller: &Caller, agent: &str) -> Result<Page<ApiKey
 
 pub async fn revoke(app: &App, caller: &Caller, agent: &str, id: &str) -> Result<ApiKey> {
     let agent = super::managed(&app.db, caller, agent).await?;
+    let now = Timestamp::now();
+    let mut tx = app.db.begin().await?;
     let revoked = sql!(
         "UPDATE api_keys SET revoked_at = COALESCE(revoked_at, $3) WHERE agent_id = $1 AND id = $2
          RETURNING id, hint, created_at, expires_at, revoked_at",
         &agent.id,
         id,
-        Timestamp::now(),
+        now,
     );
-    revoked.optional(app.db.writer()).await?.ok_or_else(|| Error::not_found("API key", id))
+    let key: ApiKey =
+        revoked.optional(&mut tx).await?.ok_or_else(|| Error::not_found("API key", id))?;
+    if key.revoked_at == Some(now) {
+        audit_log::record(&mut tx, caller, "key.revoked", &agent.key, json!({"id": id})).await?;
+    }
+    tx.commit().await?;
+    Ok(key)
 }
 
 /// A key for one command. It expires by itself if the command dies before [`give_back`].

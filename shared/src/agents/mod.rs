@@ -8,6 +8,7 @@ pub mod keys;
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use utoipa::ToSchema;
 
 pub use caller::{Caller, STATE_HEADER, Scope};
@@ -16,7 +17,7 @@ pub use change::{AgentChange, change};
 
 use crate::db::{Json, On, Tx, sql, stored_as_text};
 use crate::{App, Error, Money, Page, Paging, Result, Timestamp};
-use crate::{connections, idempotency, ids, text};
+use crate::{audit_log, connections, idempotency, ids, text};
 
 const MAX_GROUPS: usize = 50;
 
@@ -107,6 +108,7 @@ pub async fn create(app: &App, caller: &Caller, new: NewAgent) -> Result<Created
     let api_key = idempotency::once(app, caller, async {
         let mut tx = app.db.begin().await?;
         let api_key = insert(&mut tx, &caller.workspace_id, &new).await?;
+        record_settings(&mut tx, caller, "agent.created", new.key.trim()).await?;
         idempotency::remember(app, &mut tx, caller, &api_key).await?;
         tx.commit().await?;
         Ok(api_key)
@@ -138,6 +140,25 @@ pub(crate) async fn insert(tx: &mut Tx, workspace_id: &str, new: &NewAgent) -> R
         return Err(Error::key_taken("agent", &key));
     }
     keys::insert(tx, &id, None).await
+}
+
+/// Logs a change to an agent, with the settings that it leaves.
+async fn record_settings(
+    tx: &mut Tx,
+    caller: &Caller,
+    event: &'static str,
+    key: &str,
+) -> Result<()> {
+    let agent = find(&mut *tx, caller, key).await?;
+    let settings = json!({
+        "scopes": agent.scopes,
+        "sees": agent.sees,
+        "environment": agent.environment,
+        "groups": agent.groups,
+        "attended": agent.attended,
+        "daily_cap": agent.daily_cap,
+    });
+    audit_log::record(tx, caller, event, key, settings).await
 }
 
 fn checked_scopes(scopes: &[Scope]) -> Result<BTreeSet<Scope>> {

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::{Brief, Lease, SETTLED, Status, journal, stream};
 use crate::actions::{self, Author, Basis, NewAction, Verified};
+use crate::audit_log::{self, Actor};
 use crate::connectors::{self, Note};
 use crate::db::{Json, Tx, sql};
 use crate::events::{Notice, tools_topic};
@@ -93,6 +94,9 @@ impl Lease {
             basis: &success.basis,
         };
         let version = actions::publish(tx, author, &key, &draft.definition).await?;
+        let actor = Actor { workspace_id, agent_id: &open.agent_id };
+        let detail = json!({"version": version, "build": build_id});
+        audit_log::record(tx, actor, "tool.built", &key, detail).await?;
         sql!(
             "UPDATE builds SET action_key = $2, version = $3, verified = $4, draft = NULL WHERE id = $1",
             build_id,

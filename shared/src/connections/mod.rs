@@ -7,6 +7,7 @@ mod oauth;
 
 use sandbox::Target;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use utoipa::ToSchema;
 
 pub(crate) use access::Access;
@@ -17,8 +18,10 @@ pub use oauth::{Authorization, Callback, authorize, finish_authorization};
 
 use crate::agents::{Caller, Scope};
 use crate::connectors::{self, Connector, Reading, SpecStatus};
-use crate::db::{Json, sql, stored_as_text};
-use crate::{App, Error, Page, Paging, Result, Timestamp, idempotency, ids, text, workspaces};
+use crate::db::{Json, Tx, sql, stored_as_text};
+use crate::{
+    App, Error, Page, Paging, Result, Timestamp, audit_log, idempotency, ids, text, workspaces,
+};
 
 const DEFAULT_ENVIRONMENT: &str = "production";
 
@@ -183,6 +186,13 @@ async fn insert(app: &App, caller: &Caller, new: NewConnection) -> Result<String
     if let Some(reading) = reading {
         reading.store(&mut tx, &connector.id).await?;
     }
+    let detail = json!({
+        "connector": connector.key,
+        "environment": environment,
+        "origin": audit_log::origin(base_url.as_ref().unwrap_or(&connector.profile.base_url)),
+        "build_testing": new.build_testing,
+    });
+    audit_log::record(&mut tx, caller, "connection.created", &id, detail).await?;
     idempotency::remember(app, &mut tx, caller, &id).await?;
     tx.commit().await?;
     Ok(id)
@@ -225,13 +235,13 @@ pub async fn change(
     id: &str,
     change: ConnectionChange,
 ) -> Result<Connection> {
-    get(app, caller, id).await?;
+    let connection = get(app, caller, id).await?;
     let auth = match change.auth {
         Some(auth) => Some(auth.checked(app).await?),
         None => None,
     };
     let mut tx = app.db.begin().await?;
-    if let Some(auth) = auth {
+    if let Some(auth) = &auth {
         auth.store(app, &mut tx, id).await?;
     }
     if let Some(build_testing) = change.build_testing {
@@ -239,14 +249,42 @@ pub async fn change(
             .run(&mut tx)
             .await?;
     }
+    let detail = json!({
+        "connector": connection.connector,
+        "auth_replaced": auth.is_some(),
+        "build_testing": change.build_testing.unwrap_or(connection.build_testing),
+    });
+    audit_log::record(&mut tx, caller, "connection.changed", id, detail).await?;
     tx.commit().await?;
     get(app, caller, id).await
 }
 
 pub async fn delete(app: &App, caller: &Caller, id: &str) -> Result<Connection> {
     let connection = get(app, caller, id).await?;
-    sql!("DELETE FROM connections WHERE id = $1", id).run(app.db.writer()).await?;
+    let mut tx = app.db.begin().await?;
+    remove(&mut tx, caller, &connection.connector, id).await?;
+    tx.commit().await?;
     Ok(connection)
+}
+
+pub(crate) async fn delete_all_of(
+    tx: &mut Tx,
+    caller: &Caller,
+    connector: &Connector,
+) -> Result<()> {
+    let ids = sql!("SELECT id FROM connections WHERE connector_id = $1", &connector.id);
+    for id in ids.column::<String>(&mut *tx).await? {
+        remove(tx, caller, &connector.key, &id).await?;
+    }
+    Ok(())
+}
+
+async fn remove(tx: &mut Tx, caller: &Caller, connector: &str, id: &str) -> Result<()> {
+    if sql!("DELETE FROM connections WHERE id = $1", id).run(&mut *tx).await? > 0 {
+        let detail = json!({"connector": connector});
+        audit_log::record(tx, caller, "connection.deleted", id, detail).await?;
+    }
+    Ok(())
 }
 
 pub async fn get(app: &App, caller: &Caller, id: &str) -> Result<Connection> {

@@ -5,6 +5,7 @@ mod profile;
 mod specs;
 
 use serde::Serialize;
+use serde_json::json;
 use utoipa::ToSchema;
 
 pub(crate) use notes::learn;
@@ -14,10 +15,11 @@ pub use profile::{NewConnector, Profile};
 pub(crate) use specs::{Reading, SpecCache};
 pub use specs::{SpecStatus, SpecSummary};
 
+use crate::actions::Definition;
 use crate::agents::{Caller, Scope};
-use crate::db::{Json, sql};
+use crate::db::{Json, Tx, sql};
 use crate::{App, Error, Page, Paging, Result, Timestamp};
-use crate::{connections, idempotency, ids, text, workspaces};
+use crate::{audit_log, connections, idempotency, ids, text, workspaces};
 
 #[derive(Debug, Clone, Serialize, ToSchema, sqlx::FromRow)]
 pub struct Connector {
@@ -74,6 +76,8 @@ pub async fn create(app: &App, caller: &Caller, new: NewConnector) -> Result<Con
             return Err(Error::key_taken("connector", &key));
         }
         reading.store(&mut tx, &id).await?;
+        let detail = json!({"origin": audit_log::origin(&profile.base_url)});
+        audit_log::record(&mut tx, caller, "connector.created", &key, detail).await?;
         idempotency::remember(app, &mut tx, caller, &id).await?;
         tx.commit().await?;
         Ok(id)
@@ -105,8 +109,10 @@ pub async fn replace(
     sql!("UPDATE connectors SET profile = $2 WHERE id = $1", &old.id, Json(&profile))
         .run(&mut tx)
         .await?;
+    let detail = json!({"origin": audit_log::origin(&profile.base_url)});
+    audit_log::record(&mut tx, caller, "connector.replaced", key, detail).await?;
     if !keeps_origin {
-        sql!("DELETE FROM connections WHERE connector_id = $1", &old.id).run(&mut tx).await?;
+        connections::delete_all_of(&mut tx, caller, &old).await?;
     }
     if let Some(reading) = reading {
         reading.store(&mut tx, &old.id).await?;
@@ -117,7 +123,7 @@ pub async fn replace(
 
 impl Connector {
     /// Under the workspace's lock: credentials meant for one origin must not land on another.
-    pub(crate) async fn require_unchanged(&self, tx: &mut crate::db::Tx) -> Result<()> {
+    pub(crate) async fn require_unchanged(&self, tx: &mut Tx) -> Result<()> {
         let now: Vec<Json<Profile>> =
             sql!("SELECT profile FROM connectors WHERE id = $1", &self.id).column(tx).await?;
         if now.iter().any(|now| now.base_url == self.profile.base_url) {
@@ -154,23 +160,32 @@ pub async fn delete(app: &App, caller: &Caller, key: &str) -> Result<Connector> 
     caller.require(Scope::Admin)?;
     let connector = get(app, caller, key).await?;
     let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
-    let tools: Vec<String> = sql!(
-        "SELECT a.key FROM actions a
-         JOIN action_versions v ON v.action_id = a.id AND v.version = a.version
-         WHERE a.workspace_id = $1 AND a.deleted_at IS NULL AND v.connector = $2
-         ORDER BY a.key LIMIT 10",
-        &caller.workspace_id,
-        key,
-    )
-    .column(&mut tx)
-    .await?;
+    let tools = some_tools_on(&mut tx, &caller.workspace_id, key).await?;
     if !tools.is_empty() {
         let message = format!("These tools use `{key}`; delete them first: {}.", tools.join(", "));
         return Err(Error::conflict("connector_in_use", message));
     }
+    connections::delete_all_of(&mut tx, caller, &connector).await?;
     sql!("DELETE FROM connectors WHERE id = $1", &connector.id).run(&mut tx).await?;
+    audit_log::record(&mut tx, caller, "connector.deleted", key, json!({})).await?;
     tx.commit().await?;
     Ok(connector)
+}
+
+/// Up to ten live tools that call the connector, as their own or through their `operations`.
+async fn some_tools_on(tx: &mut Tx, workspace_id: &str, key: &str) -> Result<Vec<String>> {
+    // The pattern only spares reading the definitions that never mention the key.
+    let candidates = sql!(
+        "SELECT a.key, v.definition FROM actions a
+         JOIN action_versions v ON v.action_id = a.id AND v.version = a.version
+         WHERE a.workspace_id = $1 AND a.deleted_at IS NULL AND v.definition LIKE $2
+         ORDER BY a.key",
+        workspace_id,
+        &format!("%\"{key}\"%"),
+    );
+    let mut tools: Vec<(String, Json<Definition>)> = candidates.all(tx).await?;
+    tools.retain(|(_, definition)| definition.connectors().contains(&key));
+    Ok(tools.into_iter().map(|(tool, _)| tool).take(10).collect())
 }
 
 pub async fn get(app: &App, caller: &Caller, key: &str) -> Result<Connector> {

@@ -1,11 +1,12 @@
 //! Short facts about an API that live tests proved, so that later builds need fewer attempts.
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::Connector;
 use crate::agents::{Caller, Scope};
 use crate::db::{Json, Tx, sql};
-use crate::{App, Error, Result, text, workspaces};
+use crate::{App, Error, Result, audit_log, text, workspaces};
 
 /// Every note is paid for in every later build of the connector.
 const MAX_NOTES: usize = 20;
@@ -31,8 +32,11 @@ pub async fn set_notes(
     }
     let notes = notes.iter().map(|note| text::required("notes", note, MAX_NOTE_BYTES));
     let notes = notes.collect::<Result<Vec<_>>>()?;
+    super::get(app, caller, key).await?;
     let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
     store(&mut tx, &caller.workspace_id, key, &notes).await?;
+    let detail = json!({"note_count": notes.len()});
+    audit_log::record(&mut tx, caller, "connector.notes_set", key, detail).await?;
     tx.commit().await?;
     super::get(app, caller, key).await
 }

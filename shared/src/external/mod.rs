@@ -29,6 +29,7 @@ pub(crate) use supervisor::Supervisors;
 
 use crate::actions::commit_change;
 use crate::agents::{Caller, Scope};
+use crate::audit_log;
 use crate::db::{Json, On, Tx, sql};
 use crate::events::Notice;
 use crate::{App, Error, Kind, Page, Paging, Result, Timestamp, idempotency, text, workspaces};
@@ -70,6 +71,8 @@ pub async fn add(app: &App, caller: &Caller, new: NewMcpServer) -> Result<McpSer
         let trial = Trial::of(app, &server).await?;
         let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
         require_room(&mut tx, &server).await?;
+        audit_log::record(&mut tx, caller, "mcp_server.added", &key, server.source.outline())
+            .await?;
         idempotency::remember(app, &mut tx, caller, &key).await?;
         trial.save(app, tx, &server).await?;
         Ok(key)
@@ -91,6 +94,7 @@ pub async fn replace(
     let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
     let old = Server::changeable(app, &mut tx, caller, key).await?;
     old.delete(&mut tx).await?;
+    audit_log::record(&mut tx, caller, "mcp_server.replaced", key, server.source.outline()).await?;
     trial.save(app, tx, &server).await?;
     app.bus.publish(&old.revision, Notice::Changed);
     get(app, caller, key).await
@@ -102,6 +106,7 @@ pub async fn remove(app: &App, caller: &Caller, key: &str) -> Result<McpServer> 
     let server = Server::changeable(app, &mut tx, caller, key).await?;
     server.delete(&mut tx).await?;
     mirror::withdraw(&mut tx, &server).await?;
+    audit_log::record(&mut tx, caller, "mcp_server.removed", key, server.source.outline()).await?;
     commit_change(app, tx, &caller.workspace_id).await?;
     app.bus.publish(&server.revision, Notice::Changed);
     Ok(removed)

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use sandbox::Credentials;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use url::Url;
 use utoipa::ToSchema;
 
 use super::package::{Package, Registry};
-use crate::{Error, Result, text};
+use crate::{Error, Result, audit_log, text};
 
 const MAX_SETTINGS_BYTES: usize = 64 * 1024;
 
@@ -52,6 +52,16 @@ pub struct NewMcpServer {
 pub(super) enum Source {
     Remote { url: Url },
     Local { package: Package, args: Vec<String>, plain_env: BTreeMap<String, String> },
+}
+
+impl Source {
+    /// For the audit log: without the path, arguments and variables, where a secret may be.
+    pub fn outline(&self) -> Value {
+        match self {
+            Self::Remote { url } => json!({"origin": audit_log::origin(url)}),
+            Self::Local { package, .. } => json!({"package": package}),
+        }
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]

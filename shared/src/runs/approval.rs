@@ -1,7 +1,7 @@
 //! Calls that wait, and a person's answer to one.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use super::lifecycle::{admit, end_waiting, execute, to_the_end};
@@ -9,7 +9,7 @@ use super::{Call, Run, Status};
 use crate::agents::{Caller, Scope};
 use crate::db::{Json, On, Tx, sql};
 use crate::ledger::Account;
-use crate::{App, Error, Result, Timestamp, actions, connections};
+use crate::{App, Error, Result, Timestamp, actions, audit_log, connections};
 
 const MAX_WAITING_PER_AGENT: usize = 25;
 const MAX_WAIT_SECONDS: i64 = 30 * 24 * 3600;
@@ -37,13 +37,17 @@ pub async fn set_approval_policy(
         let message = format!("`wait_seconds` must be from 1 to {MAX_WAIT_SECONDS}.");
         return Err(Error::invalid("invalid_request", "wait_seconds", message));
     }
+    let mut tx = app.db.begin().await?;
     sql!(
         "UPDATE workspaces SET approval_wait_seconds = $2 WHERE id = $1",
         &caller.workspace_id,
         policy.wait_seconds,
     )
-    .run(app.db.writer())
+    .run(&mut tx)
     .await?;
+    audit_log::record(&mut tx, caller, "approval_policy.set", "approval-policy", json!(policy))
+        .await?;
+    tx.commit().await?;
     Ok(policy)
 }
 

@@ -5,6 +5,7 @@ mod delivery;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Serialize;
+use serde_json::json;
 use url::Url;
 use utoipa::ToSchema;
 
@@ -12,7 +13,7 @@ pub(crate) use delivery::{enqueue, send_due, send_soon};
 
 use crate::agents::{Caller, Scope};
 use crate::db::sql;
-use crate::{App, Error, Kind, Result, Timestamp, ids, text};
+use crate::{App, Error, Kind, Result, Timestamp, audit_log, ids, text};
 
 const MAX_URL_BYTES: usize = 2000;
 
@@ -39,6 +40,7 @@ pub async fn set(app: &App, caller: &Caller, url: &str) -> Result<CreatedWebhook
     let url = Url::parse(&url).map_err(|why| refuse(why.to_string()))?;
     app.sandbox.egress().check_url(&url).map_err(|failure| refuse(failure.message))?;
     let secret = ids::random_bytes::<32>();
+    let mut tx = app.db.begin().await?;
     sql!(
         "INSERT INTO webhooks (workspace_id, url, sealed_secret) VALUES ($1, $2, $3)
          ON CONFLICT (workspace_id) DO UPDATE
@@ -47,8 +49,11 @@ pub async fn set(app: &App, caller: &Caller, url: &str) -> Result<CreatedWebhook
         url.as_str(),
         app.vault.seal(&caller.workspace_id, &secret),
     )
-    .run(app.db.writer())
+    .run(&mut tx)
     .await?;
+    let detail = json!({"origin": audit_log::origin(&url)});
+    audit_log::record(&mut tx, caller, "webhook.set", "webhook", detail).await?;
+    tx.commit().await?;
     Ok(CreatedWebhook { url: url.into(), secret: format!("whsec_{}", STANDARD.encode(secret)) })
 }
 
@@ -66,8 +71,9 @@ pub async fn get(app: &App, caller: &Caller) -> Result<Webhook> {
 
 pub async fn remove(app: &App, caller: &Caller) -> Result<Webhook> {
     let webhook = get(app, caller).await?;
-    sql!("DELETE FROM webhooks WHERE workspace_id = $1", &caller.workspace_id)
-        .run(app.db.writer())
-        .await?;
+    let mut tx = app.db.begin().await?;
+    sql!("DELETE FROM webhooks WHERE workspace_id = $1", &caller.workspace_id).run(&mut tx).await?;
+    audit_log::record(&mut tx, caller, "webhook.removed", "webhook", json!({})).await?;
+    tx.commit().await?;
     Ok(webhook)
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::server::{Remote, SECRET, reader, text};
 use super::{SERVERS, failure, listed, world_with};
-use crate::harness::{World, serve, until};
+use crate::harness::{World, column, serve, until};
 
 #[tokio::test]
 async fn only_an_admin_manages_servers_and_never_reads_their_secrets() {
@@ -25,6 +25,19 @@ async fn only_an_admin_manages_servers_and_never_reads_their_secrets() {
     let servers = world.admin.get(SERVERS).await.expect(200);
     assert_eq!(servers["data"][0]["url"], remote.url);
     assert!(!servers.to_string().contains(SECRET));
+}
+
+#[tokio::test]
+async fn changes_to_a_server_are_in_the_audit_log_without_its_secret() {
+    let remote = Remote::start([reader("read")]).await;
+    let world = world_with(&remote).await;
+    world.admin.put("/v1/mcp-servers/ext", remote.settings()).await.expect(200);
+    world.admin.delete("/v1/mcp-servers/ext").await.expect(200);
+
+    let log = world.admin.get("/v1/audit-log?subject=ext").await.expect(200);
+    let events = json!(["mcp_server.removed", "mcp_server.replaced", "mcp_server.added"]);
+    assert_eq!(column(&log["data"], "event"), events);
+    assert!(!log.to_string().contains(SECRET));
 }
 
 #[tokio::test]

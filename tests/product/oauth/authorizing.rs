@@ -39,6 +39,9 @@ async fn a_person_consents_once_and_no_secret_shows_anywhere() {
     assert_eq!(scene.connection().await["status"], "ready");
     mentions(&refusal(callback).await, &["used already"]);
     assert_eq!(scene.provider.asked(), 1);
+    let logged = &admin.get("/v1/audit-log").await.expect(200)["data"][0];
+    assert_eq!([&logged["agent"], &logged["event"]], ["admin", "connection.authorized"]);
+    assert_eq!(logged["subject"], connection["id"]);
 
     admin.save_template("echo", "GET", "/echo").await.expect(201);
     let run = scene.run("echo").await;

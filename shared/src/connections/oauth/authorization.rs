@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::Context;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 use url::Url;
 use utoipa::{IntoParams, ToSchema};
@@ -12,6 +13,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::Grant;
 use super::endpoint::Offer;
 use crate::agents::Caller;
+use crate::audit_log::{self, Actor};
 use crate::db::sql;
 use crate::events::Notice;
 use crate::{App, Error, Kind, Result, Timestamp, connections, documents, ids, text};
@@ -40,6 +42,7 @@ pub struct Callback {
 #[derive(sqlx::FromRow)]
 struct Visit {
     grant_id: String,
+    agent_id: String,
     sealed_verifier: Vec<u8>,
     redirect_uri: String,
 }
@@ -80,13 +83,15 @@ pub async fn authorize(app: &App, caller: &Caller, connection_id: &str) -> Resul
         .run(app.db.writer())
         .await?;
     sql!(
-        "INSERT INTO oauth_authorizations (state_sha256, grant_id, sealed_verifier, redirect_uri, expires_at)
-         SELECT $1, id, $3, $4, $5 FROM oauth_grants WHERE id = $2",
+        "INSERT INTO oauth_authorizations
+           (state_sha256, grant_id, sealed_verifier, redirect_uri, expires_at, agent_id)
+         SELECT $1, id, $3, $4, $5, $6 FROM oauth_grants WHERE id = $2",
         &ids::digest(&state),
         &grant_id,
         app.vault.seal(&grant_id, verifier.as_bytes()),
         &redirect_uri,
         expires_at,
+        &caller.agent_id,
     )
     .run(app.db.writer())
     .await?;
@@ -108,7 +113,7 @@ async fn finish(app: App, provider: String, callback: Callback) -> Result<String
     let stale = || failed("this link has been used already, has expired, or is not one of ours");
     let visit = sql!(
         "DELETE FROM oauth_authorizations WHERE state_sha256 = $1 AND expires_at > $2
-         RETURNING grant_id, sealed_verifier, redirect_uri",
+         RETURNING grant_id, agent_id, sealed_verifier, redirect_uri",
         &ids::digest(callback.state.as_deref().unwrap_or_default()),
         Timestamp::now(),
     );
@@ -135,6 +140,9 @@ async fn finish(app: App, provider: String, callback: Callback) -> Result<String
         return Err(stale());
     }
     documents::forget(&mut tx, &connection_id).await?;
+    let actor = Actor { workspace_id: &workspace_id, agent_id: &visit.agent_id };
+    let detail = json!({"connector": connector});
+    audit_log::record(&mut tx, actor, "connection.authorized", &connection_id, detail).await?;
     tx.commit().await?;
     app.bus.publish(&connection_id, Notice::Changed);
 
