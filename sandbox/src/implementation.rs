@@ -12,11 +12,46 @@ pub enum Implementation {
     Javascript {
         code: String,
     },
+    /// A template or script whose result is given as `{"documents": [{title, url, content}]}`.
+    Retrieval {
+        #[schema(no_recursion)]
+        source: Box<Implementation>,
+        documents: DocumentPaths,
+    },
+    Redirect(Redirect),
     /// Another program's tool. The host calls it, and the sandbox refuses it.
     External {
         server: String,
         tool: String,
     },
+}
+
+impl Implementation {
+    /// What does the work: a retrieval's source, or else itself.
+    pub fn source(&self) -> &Self {
+        match self {
+            Self::Retrieval { source, .. } => source,
+            other => other,
+        }
+    }
+}
+
+/// RFC 9535 JSONPaths: `list` into the source's result, and the others into each of its items.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DocumentPaths {
+    pub list: String,
+    pub title: String,
+    pub url: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub content: Option<String>,
+}
+
+/// A URL for the user to open, with `{{input.x}}` anywhere after its host.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Redirect {
+    pub url: String,
 }
 
 /// One request, with `{{input.x}}` where the input goes.

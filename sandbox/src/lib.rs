@@ -19,7 +19,7 @@ mod template;
 
 pub use credentials::Credentials;
 pub use egress::{Allowed, Egress, Fetch, install_tls};
-pub use implementation::{Implementation, Style, Template};
+pub use implementation::{DocumentPaths, Implementation, Redirect, Style, Template};
 pub use journal::{Journal, Verdict, Write, Writes};
 pub use limits::Limits;
 pub use message::{Request, Response};

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::js::Javascript;
 use crate::session::Session;
+use crate::template::Mapping;
 use crate::{
     Declared, Egress, Failure, FailureCode, Implementation, Limits, Outcome, Target, Writes,
 };
@@ -51,8 +52,13 @@ impl Sandbox {
         &self,
         implementation: &Implementation,
     ) -> anyhow::Result<Result<(), Failure>> {
-        Ok(match implementation {
+        if let Err(failure) = mapping(implementation) {
+            return Ok(Err(failure));
+        }
+        Ok(match implementation.source() {
             Implementation::Template(template) => template.check(),
+            Implementation::Redirect(redirect) => redirect.check(),
+            Implementation::Retrieval { .. } => Err(not_a_source()),
             Implementation::Javascript { code } => self.javascript.check(code).await?,
             Implementation::External { .. } => Err(not_ours()),
         })
@@ -61,20 +67,29 @@ impl Sandbox {
     /// An error is the host's trouble. A tool that fails still has an outcome.
     pub async fn run(&self, job: Job) -> anyhow::Result<Outcome> {
         let Job { implementation, input, targets, operations, writes, limits, seed } = job;
-        if matches!(implementation, Implementation::Javascript { .. }) {
+        if matches!(implementation.source(), Implementation::Javascript { .. }) {
             // Before the run's clock starts.
             self.warm_up().await?;
         }
         let session =
             Arc::new(Session::new(self.egress.clone(), targets, operations, writes, limits));
         let execution = async {
-            anyhow::Ok(match &implementation {
+            let result = match implementation.source() {
                 Implementation::Template(template) => template.run(&input, &session).await,
+                Implementation::Redirect(redirect) => redirect.run(&input),
+                Implementation::Retrieval { .. } => Err(not_a_source()),
                 Implementation::Javascript { code } => {
                     self.javascript.run(code, &input, seed, &session).await?
                 }
                 Implementation::External { .. } => Err(not_ours()),
-            })
+            };
+            let mapped = async {
+                match mapping(&implementation)? {
+                    Some(mapping) => mapping.apply(result?, limits.response_bytes).await,
+                    None => result,
+                }
+            };
+            anyhow::Ok(mapped.await)
         };
         let result = match tokio::time::timeout(limits.wall, execution).await {
             Ok(result) => result?,
@@ -85,6 +100,20 @@ impl Sandbox {
         };
         session.conclude(result)
     }
+}
+
+fn mapping(implementation: &Implementation) -> Result<Option<Mapping>, Failure> {
+    let Implementation::Retrieval { source, documents } = implementation else { return Ok(None) };
+    match **source {
+        Implementation::Template(_) | Implementation::Javascript { .. } => {
+            Mapping::parse(documents).map(Some)
+        }
+        _ => Err(not_a_source()),
+    }
+}
+
+fn not_a_source() -> Failure {
+    Failure::invalid_implementation("a retrieval's `source` must be a `template` or `javascript`")
 }
 
 fn not_ours() -> Failure {

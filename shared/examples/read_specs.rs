@@ -11,7 +11,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use futures::FutureExt;
-use sandbox::Implementation;
 use serde_json::json;
 use shared::actions::Definition;
 use shared::agents::Caller;
@@ -104,17 +103,7 @@ impl Checker {
 
     async fn check(&self, tool: Compiled) -> Result<()> {
         text::key("key", &tool.key)?;
-        let definition = Definition {
-            connector: CONNECTOR.into(),
-            title: Some(tool.title),
-            description: tool.description,
-            trigger_examples: Vec::new(),
-            input_schema: tool.input_schema,
-            output_schema: tool.output_schema,
-            implementation: Implementation::Template(tool.template.into()),
-            operations: None,
-            read_only: None,
-        };
+        let definition = Definition::compiled(CONNECTOR, tool, None);
         definition.checked(&self.app, &self.workspace_id).await?;
         Ok(())
     }

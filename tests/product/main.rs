@@ -16,6 +16,7 @@ mod eval;
 mod external;
 mod harness;
 mod jobs;
+mod kinds;
 mod mcp;
 mod metering;
 mod money;

@@ -1,6 +1,5 @@
 //! A first attempt made from the operation that the brief names, with no model.
 
-use sandbox::Implementation;
 use serde_json::json;
 use shared::actions::{Definition, NewAction, TestCase, schema};
 use shared::{Error, Result};
@@ -47,19 +46,11 @@ async fn compile(job: &Job<'_>, name: &str) -> Result<NewAction> {
     let spec = link.revalidated_connector(job.app).await?.spec(job.app).await?.ok_or_else(gone)?;
     let operation = spec.find(name).ok_or_else(gone)?;
     let compiled = spec.compile(operation).map_err(|why| stop("invalid_operation", why))?;
-    let definition = Definition {
-        connector: link.key().to_owned(),
-        title: Some(compiled.title),
-        description: job.brief.description.clone(),
-        trigger_examples: Vec::new(),
-        input_schema: compiled.input_schema,
-        output_schema: compiled.output_schema,
-        implementation: Implementation::Template(Box::new(compiled.template)),
-        operations: None,
-        read_only: None,
-    };
+    let key = job.brief.key.clone().unwrap_or_else(|| compiled.key.clone());
+    let definition =
+        Definition::compiled(link.key(), compiled, Some(job.brief.description.clone()));
     let definition = definition.checked(job.app, job.lease.workspace_id()).await?;
-    Ok(NewAction { key: job.brief.key.clone().or(Some(compiled.key)), definition })
+    Ok(NewAction { key: Some(key), definition })
 }
 
 pub fn model_required(more: &str) -> Error {

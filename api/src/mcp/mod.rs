@@ -6,6 +6,7 @@ mod builds;
 mod built_ins;
 mod call;
 mod changes;
+mod links;
 mod listing;
 mod media;
 mod progress;

@@ -8,9 +8,9 @@ use shared::runs::{self, Run, Status};
 use super::approval::{self, UserAnswer};
 use super::arguments::{Arguments, MAX_WAIT};
 use super::call::ToolCall;
-use super::media;
 use super::progress::ticking;
 use super::reply::{pick, result};
+use super::{links, media};
 
 /// Under the 25,000 tokens past which Claude Code holds a result back, even for dense JSON.
 const MAX_OUTPUT_BYTES: usize = 50_000;
@@ -23,13 +23,13 @@ pub async fn run(
 ) -> Result<CallToolResponse> {
     if let Some(answer) = user_answer {
         let run = ticking(call.context, "running", answer.apply(call, key, &input)).await?;
-        return Ok(reply(run, 0));
+        return Ok(reply(call, run, 0));
     }
     let run =
         ticking(call.context, "running", runs::run(call.app, call.caller, key, input)).await?;
     match approval::question(call, &run).await? {
         Some(question) => Ok(question.into()),
-        None => Ok(reply(run, 0)),
+        None => Ok(reply(call, run, 0)),
     }
 }
 
@@ -37,11 +37,12 @@ pub async fn get(call: ToolCall<'_>, mut arguments: Arguments) -> Result<CallToo
     let (id, patience) = (arguments.text("id")?, arguments.patience()?);
     let offset = arguments.optional("offset")?.unwrap_or_default();
     let waiting = runs::wait(call.app, call.caller, &id, patience);
-    Ok(reply(ticking(call.context, "waiting", waiting).await?, offset))
+    Ok(reply(call, ticking(call.context, "waiting", waiting).await?, offset))
 }
 
-fn reply(mut run: Run, offset: usize) -> CallToolResponse {
-    let media = media::take(&mut run.output.0);
+fn reply(call: ToolCall<'_>, mut run: Run, offset: usize) -> CallToolResponse {
+    let mut media = media::take(&mut run.output.0);
+    media.extend(links::to_documents(call.context, &run.output.0));
     let status = run.summary.status;
     let mut view = pick(&run.summary, &["id", "status", "error", "cost", "approval_url"]);
     let wait = format!("call get_run with this id and wait: {}.", MAX_WAIT.as_secs());

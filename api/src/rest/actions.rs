@@ -2,7 +2,7 @@ use axum::Json;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use shared::actions::{self, Action, Approval, NewAction, Version};
+use shared::actions::{self, Action, Approval, FromSpec, NewAction, Version};
 use shared::{App, Error, Page, Paging};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -37,7 +37,9 @@ fn new_action(mut fields: Fields) -> Result<NewAction, Error> {
     if fields.contains_key("version") {
         fields.retain(|name, _| !ADDED_BY_READING.contains(&name.as_str()));
         // They were derived from the template as it was before the edit.
-        if fields.get("implementation").is_some_and(|it| it["type"] == "template") {
+        let is_template =
+            |it: &Value| it["type"] == "template" || it["source"]["type"] == "template";
+        if fields.get("implementation").is_some_and(is_template) {
             fields.shift_remove("operations");
         }
     }
@@ -58,12 +60,35 @@ fn new_action(mut fields: Fields) -> Result<NewAction, Error> {
     }
 }
 
+/// A whole tool, or an operation of a spec to make one from.
+#[derive(Deserialize, ToSchema)]
+#[serde(untagged)]
+enum NewTool {
+    Whole(Box<NewAction>),
+    FromSpec(FromSpec),
+}
+
+impl NewTool {
+    /// Chooses the form first, so that an error names the field at fault.
+    fn read(fields: Fields) -> Result<Self, Error> {
+        let has = |name: &str| fields.contains_key(name);
+        Ok(match !has("implementation") && (has("openapi") || has("operation")) {
+            true => Self::FromSpec(typed(fields.into())?),
+            false => Self::Whole(Box::new(new_action(fields)?)),
+        })
+    }
+}
+
 /// Save a tool by hand: checked, live at once, and free
-#[utoipa::path(post, path = "/v1/actions", request_body = NewAction, responses((status = 201, body = Action)))]
+#[utoipa::path(post, path = "/v1/actions", request_body = NewTool, responses((status = 201, body = Action)))]
 async fn create_action(
     CallWith(app, caller, fields): CallWith<Fields>,
 ) -> AnswerWithStatus<Action> {
-    Ok((StatusCode::CREATED, Json(actions::create(&app, &caller, new_action(fields)?).await?)))
+    let new = match NewTool::read(fields)? {
+        NewTool::Whole(new) => *new,
+        NewTool::FromSpec(asked) => asked.compile(&app, &caller).await?,
+    };
+    Ok((StatusCode::CREATED, Json(actions::create(&app, &caller, new).await?)))
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -1,9 +1,11 @@
 //! A template: one request made from the input, and an output made from its response.
 
 mod body;
+mod documents;
 mod fields;
 mod output;
 mod placeholder;
+mod redirect;
 mod route;
 mod selection;
 
@@ -13,6 +15,7 @@ use serde_json::Value;
 use crate::message::parse_method;
 use crate::session::Session;
 use crate::{Failure, Pattern, Request, Template};
+pub(crate) use documents::Mapping;
 use placeholder::{Placeholder, Text, fill};
 use route::Route;
 use selection::Selection;
@@ -66,15 +69,19 @@ impl Template {
     }
 
     fn selection(&self) -> Result<Option<Selection>, Failure> {
-        self.output.as_deref().map(Selection::parse).transpose()
+        self.output.as_deref().map(|text| Selection::parse("output", text)).transpose()
+    }
+
+    /// A template can repeat a large input many times, so measure before filling anything in.
+    fn measure(&self, what: &str, input: &Value, max_bytes: usize) -> Result<(), Failure> {
+        match fits(self.placeholders()?.iter().filter_map(|it| it.value(input)), max_bytes) {
+            true => Ok(()),
+            false => Err(Failure::too_large(what, max_bytes)),
+        }
     }
 
     fn request(&self, input: &Value, max_bytes: usize) -> Result<Request, Failure> {
-        // A template can repeat a large input many times, so measure before filling anything in.
-        let placeholders = self.placeholders()?;
-        if !fits(placeholders.iter().filter_map(|it| it.value(input)), max_bytes) {
-            return Err(Failure::too_large("the request", max_bytes));
-        }
+        self.measure("the request", input, max_bytes)?;
         let mut headers = Vec::new();
         for (name, value) in &self.headers {
             if let Some(value) = fill(value, input)?.filter(|value| !value.is_null()) {

@@ -1,4 +1,4 @@
-//! A template's `output`: an RFC 9535 JSONPath into the response.
+//! An RFC 9535 JSONPath into a response, such as a template's `output`.
 
 use serde_json::Value;
 use serde_json_path::JsonPath;
@@ -10,15 +10,16 @@ const MAX_BYTES: usize = 512;
 /// Each of these multiplies the work of parsing or selecting, which cannot be interrupted.
 const MAX_USES: [(&str, usize); 4] = [("..", 2), ("?", 3), ("(", 6), (",", 12)];
 
+#[derive(Clone)]
 pub(super) struct Selection {
     path: JsonPath,
-    is_singular: bool,
+    pub is_singular: bool,
 }
 
 impl Selection {
-    pub fn parse(text: &str) -> Result<Self, Failure> {
+    pub fn parse(field: &str, text: &str) -> Result<Self, Failure> {
         let text = text.trim();
-        let refuse = |why: String| Failure::invalid_implementation(format!("`output` {why}"));
+        let refuse = |why: String| Failure::invalid_implementation(format!("`{field}` {why}"));
         if text.len() > MAX_BYTES {
             return Err(refuse(format!("may be at most {MAX_BYTES} bytes long")));
         }
@@ -39,9 +40,14 @@ impl Selection {
         Ok(Self { path, is_singular })
     }
 
+    /// Null where it selects nothing.
+    pub fn first<'a>(&self, value: &'a Value) -> &'a Value {
+        self.path.query(value).first().unwrap_or(&Value::Null)
+    }
+
     pub async fn apply(self, value: Value, max_bytes: usize) -> Result<Value, Failure> {
         if self.is_singular {
-            return Ok(self.path.query(&value).first().cloned().unwrap_or_default());
+            return Ok(self.first(&value).clone());
         }
         let select = move || {
             let nodes = self.path.query(&value).all();
@@ -51,7 +57,10 @@ impl Selection {
             Ok(nodes.into_iter().cloned().collect())
         };
         let failed = |_| {
-            Failure::new(FailureCode::ToolError, "`output` could not be applied to the response")
+            Failure::new(
+                FailureCode::ToolError,
+                "the JSONPath could not be applied to the response",
+            )
         };
         tokio::task::spawn_blocking(select).await.map_err(failed)?
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sandbox::{Declared, Implementation, Pattern, Template};
+use sandbox::{Declared, Implementation, Pattern};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -19,6 +19,8 @@ const MAX_OPERATIONS: usize = 100;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Definition {
+    /// Empty for a redirect, which calls no API.
+    #[serde(default)]
     pub connector: String,
     #[serde(default)]
     pub title: Option<String>,
@@ -98,6 +100,9 @@ impl Definition {
             let server = own.trim_start_matches(external::CONNECTOR_PREFIX);
             return format!("It calls the tool `{tool}` of the external MCP server `{server}`.");
         }
+        if self.is_redirect() {
+            return "It returns a URL, and sends nothing.".to_owned();
+        }
         let Some(operations) = &self.operations else {
             let requests = if self.is_read_only() { "read" } else { "request" };
             return format!("It may send any {requests} to {own}.");
@@ -110,7 +115,7 @@ impl Definition {
 
     /// Its own connector first.
     pub fn connectors(&self) -> Vec<&str> {
-        if self.is_external() {
+        if self.is_external() || self.is_redirect() {
             return Vec::new();
         }
         let mut keys = vec![self.connector.as_str()];
@@ -137,6 +142,7 @@ impl Definition {
     /// The same tool with all that can be derived filled in, or why it cannot be saved.
     pub async fn checked(mut self, app: &App, workspace_id: &str) -> Result<Self> {
         self.check_prose()?;
+        self.complete_kind()?;
         schema::check_input_schema(app, &self.input_schema)?;
         if let Some(output_schema) = &self.output_schema {
             schema::validator(app, "output_schema", output_schema)?;
@@ -171,19 +177,20 @@ impl Definition {
         json::check("implementation", &stored, MAX_IMPLEMENTATION_BYTES)?;
         let checked = app.sandbox.check(&self.implementation).await?;
         checked.map_err(|failure| bad_implementation(failure.message))?;
-        match &self.implementation {
-            Implementation::Template(template) => self.check_placeholders(template),
-            Implementation::Javascript { .. } | Implementation::External { .. } => Ok(()),
+        match self.implementation.source() {
+            Implementation::Template(template) => self.check_placeholders(template.inputs()),
+            Implementation::Redirect(redirect) => self.check_placeholders(redirect.inputs()),
+            _ => Ok(()),
         }
     }
 
     /// A misspelt placeholder would silently drop its key from the request.
-    fn check_placeholders(&self, template: &Template) -> Result<()> {
+    fn check_placeholders(&self, inputs: Vec<String>) -> Result<()> {
         let Some(properties) = self.input_schema.get("properties").and_then(Value::as_object)
         else {
             return Ok(());
         };
-        match template.inputs().into_iter().find(|name| !properties.contains_key(name)) {
+        match inputs.into_iter().find(|name| !properties.contains_key(name)) {
             Some(name) => Err(bad_implementation(format!(
                 "The template uses `input.{name}`, which is not among the properties of \
                  `input_schema`. Add it there, or correct the name."
@@ -198,7 +205,7 @@ impl Definition {
             return Err(bad_operations(&format!("at most {MAX_OPERATIONS} may be listed")));
         }
         let mut declared = self.declared()?;
-        if let Implementation::Template(template) = &self.implementation {
+        if let Implementation::Template(template) = self.implementation.source() {
             let sent = template.pattern().map_err(|failure| bad_implementation(failure.message))?;
             let covers =
                 |one: &Declared| one.connector == self.connector && one.pattern.covers(&sent);
@@ -225,7 +232,7 @@ impl Definition {
                 let message = format!(
                     "The tool is marked `read_only`, but {} is a write. Remove the mark or, if that \
                      request changes nothing, have an admin list it in the connector's \
-                     `read_operations`.",
+                     `read_operations`. A `retrieval` tool always has the mark.",
                     write.pattern
                 );
                 Err(Error::invalid("invalid_operations", "read_only", message))

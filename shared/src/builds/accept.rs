@@ -49,6 +49,7 @@ pub async fn rebuild(app: &App, caller: &Caller, key: &str, asked: Rebuild) -> R
         policy::require_tool_changes(app, caller).await?;
         let action = actions::changeable(&app.db, caller, key).await?.undeleted()?;
         let definition = &action.current.definition;
+        definition.require_rebuildable(key)?;
         let mut brief = Brief::of(NewBuild {
             description: definition.description.clone(),
             connector: Some(definition.connector.clone()),

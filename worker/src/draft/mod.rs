@@ -179,6 +179,6 @@ fn describe(tool: &NewAction) -> String {
         sandbox::Implementation::Javascript { code } => {
             format!("{} lines of JavaScript calling {}", code.lines().count(), calls.join(", "))
         }
-        sandbox::Implementation::External { tool, .. } => format!("A call of {tool}"),
+        _ => "A tool".to_owned(),
     }
 }

@@ -54,7 +54,7 @@ impl Written {
                 fields.insert("template".to_owned(), json!(template))
             }
             Implementation::Javascript { code } => fields.insert("code".to_owned(), json!(code)),
-            Implementation::External { .. } => None,
+            _ => None,
         };
         written.amend(fields);
         written

@@ -96,7 +96,7 @@ pub fn source(tool: &Definition) -> String {
     match &tool.implementation {
         Implementation::Template(template) => serde_json::json!(template).to_string(),
         Implementation::Javascript { code } => code.clone(),
-        Implementation::External { .. } => String::new(),
+        _ => String::new(),
     }
 }
 
