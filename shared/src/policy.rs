@@ -2,37 +2,24 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
 use crate::agents::{Caller, Scope};
-use crate::db::{sql, stored_as_text};
+use crate::db::{sql, text_enum};
 use crate::{App, Error, Result, Timestamp, audit_log};
 
 const MAX_WINDOW_MINUTES: u32 = 24 * 60;
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::Display,
-    strum::EnumString,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum ToolPolicy {
-    Never,
-    /// Only while an admin has a window open.
-    Window,
-    Always,
+text_enum! {
+    pub enum ToolPolicy {
+        Never,
+        /// Only while an admin has a window open.
+        Window,
+        Always,
+    }
 }
-stored_as_text!(ToolPolicy);
 
 #[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
 pub struct ToolWindow {

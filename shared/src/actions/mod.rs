@@ -39,32 +39,19 @@ pub use visibility::{Explanation, explain};
 use visibility::{Standing, select_candidates};
 
 use crate::agents::{Caller, Scope};
-use crate::db::{On, stored_as_text};
+use crate::db::{On, text_enum};
 use crate::{App, Error, Page, Paging, Result, Timestamp};
 
-/// Whether an agent's call waits for an admin.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::Display,
-    strum::EnumString,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Approval {
-    /// It runs at once, because it only reads.
-    Auto,
-    Required,
-    /// It runs at once, because an admin trusts it.
-    Always,
+text_enum! {
+    /// Whether an agent's call waits for an admin.
+    pub enum Approval {
+        /// It runs at once, because it only reads.
+        Auto,
+        Required,
+        /// It runs at once, because an admin trusts it.
+        Always,
+    }
 }
-stored_as_text!(Approval);
 
 impl Approval {
     fn of(definition: &Definition, set_by_admin: Option<Self>) -> Self {

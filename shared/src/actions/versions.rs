@@ -1,11 +1,11 @@
 //! Publishing a version, and the keys under which that may happen.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{Basis, Definition, Parameters, attachments, catalog};
 use crate::agents::Caller;
-use crate::db::{Json, Tx, sql, stored_as_text};
+use crate::db::{Json, Tx, sql, text_enum};
 use crate::{App, Error, Page, Paging, Result, Timestamp, ids, text};
 
 /// Tools are served beside these built-ins, under their own keys.
@@ -23,27 +23,14 @@ const RESERVED_KEYS: [&str; 11] = [
     "update_action",
 ];
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::Display,
-    strum::EnumString,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Verified {
-    /// It ran on a live connection, and a model judged the result against the brief.
-    Judged,
-    /// It ran on a live connection, and there was no model.
-    Ran,
+text_enum! {
+    pub enum Verified {
+        /// It ran on a live connection, and a model judged the result against the brief.
+        Judged,
+        /// It ran on a live connection, and there was no model.
+        Ran,
+    }
 }
-stored_as_text!(Verified);
 
 #[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
 pub struct Version {

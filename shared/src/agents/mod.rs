@@ -15,35 +15,22 @@ pub use caller::{Caller, STATE_HEADER, Scope};
 pub(crate) use cap::spend;
 pub use change::{AgentChange, change};
 
-use crate::db::{Json, On, Tx, sql, stored_as_text};
+use crate::db::{Json, On, Tx, sql, text_enum};
 use crate::{App, Error, Money, Page, Paging, Result, Timestamp};
 use crate::{audit_log, connections, idempotency, ids, text};
 
 const MAX_GROUPS: usize = 50;
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::Display,
-    strum::EnumString,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Sees {
-    /// The tools that it built or an admin attached to it, and the global tools that apply.
-    #[default]
-    Attached,
-    /// Those, and every tool that has no global entry.
-    All,
+text_enum! {
+    #[derive(Default)]
+    pub enum Sees {
+        /// The tools that it built or an admin attached to it, and the global tools that apply.
+        #[default]
+        Attached,
+        /// Those, and every tool that has no global entry.
+        All,
+    }
 }
-stored_as_text!(Sees);
 
 #[derive(Debug, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

@@ -25,58 +25,32 @@ pub use stream::{Event, SETTLED, stream};
 
 use crate::actions::{NewAction, Verified};
 use crate::agents::{Caller, Scope};
-use crate::db::{Json, Tx, sql, stored_as_text};
+use crate::db::{Json, Tx, sql, text_enum};
 use crate::{App, Error, Money, Page, Paging, Problem, Result, Timestamp};
 
 pub const MAX_ATTEMPTS: i64 = 8;
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::Display,
-    strum::EnumString,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[schema(as = BuildStatus)]
-pub enum Status {
-    Queued,
-    Running,
-    Succeeded,
-    Failed,
-    Cancelled,
+text_enum! {
+    #[schema(as = BuildStatus)]
+    pub enum Status {
+        Queued,
+        Running,
+        Succeeded,
+        Failed,
+        Cancelled,
+    }
 }
-stored_as_text!(Status);
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::Display,
-    strum::EnumString,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum StepKind {
-    Research,
-    /// A draft made from the spec, with no model.
-    Compile,
-    Draft,
-    Test,
-    Judge,
+text_enum! {
+    pub enum StepKind {
+        Research,
+        /// A draft made from the spec, with no model.
+        Compile,
+        Draft,
+        Test,
+        Judge,
+    }
 }
-stored_as_text!(StepKind);
 
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::FromRow,

@@ -18,36 +18,23 @@ pub use oauth::{Authorization, Callback, authorize, finish_authorization};
 
 use crate::agents::{Caller, Scope};
 use crate::connectors::{self, Connector, Reading, SpecStatus};
-use crate::db::{Json, Tx, sql, stored_as_text};
+use crate::db::{Json, Tx, sql, text_enum};
 use crate::{
     App, Error, Page, Paging, Result, Timestamp, audit_log, idempotency, ids, text, workspaces,
 };
 
 const DEFAULT_ENVIRONMENT: &str = "production";
 
-/// What the builder may do with a connection while it tests a draft.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::Display,
-    strum::EnumString,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum BuildTesting {
-    #[default]
-    Off,
-    Reads,
-    Writes,
+text_enum! {
+    /// What the builder may do with a connection while it tests a draft.
+    #[derive(Default)]
+    pub enum BuildTesting {
+        #[default]
+        Off,
+        Reads,
+        Writes,
+    }
 }
-stored_as_text!(BuildTesting);
 
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

@@ -13,7 +13,7 @@ use sqlx::{PgPool, Postgres, Sqlite, SqlitePool, Transaction};
 
 pub(crate) use query::{On, Query, sql};
 pub use values::Json;
-pub(crate) use values::{Arg, stored_as_text};
+pub(crate) use values::{Arg, text_enum};
 
 use crate::Result;
 use crate::config::{Settings, given};

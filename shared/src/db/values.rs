@@ -100,9 +100,16 @@ where
     }
 }
 
-/// Stores an enum under the names that strum gives it.
-macro_rules! stored_as_text {
-    ($type:ty) => {
+/// Declares an enum whose variants have one snake-case name in the store, in JSON and in text.
+macro_rules! text_enum {
+    ($(#[$attribute:meta])* pub enum $type:ident { $($variants:tt)* }) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
+        #[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+        #[serde(rename_all = "snake_case")]
+        #[strum(serialize_all = "snake_case")]
+        $(#[$attribute])*
+        pub enum $type { $($variants)* }
+
         impl<DB: sqlx::Database> sqlx::Type<DB> for $type
         where
             String: sqlx::Type<DB>,
@@ -134,4 +141,4 @@ macro_rules! stored_as_text {
         }
     };
 }
-pub(crate) use stored_as_text;
+pub(crate) use text_enum;

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 pub use audit::{Audit, audit};
 
 use crate::agents::{Caller, Scope};
-use crate::db::{On, Tx, sql, stored_as_text};
+use crate::db::{On, Tx, sql, text_enum};
 use crate::{App, Error, Kind, Money, Page, Paging, Result, Timestamp};
 use crate::{idempotency, ids, text, workspaces};
 
@@ -19,22 +19,18 @@ pub struct Balance {
     pub spent: Money,
 }
 
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema, strum::Display, strum::EnumString,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum EntryKind {
-    Credit,
-    Hold,
-    /// The part of a hold that a build used.
-    Settlement,
-    /// The rest of the hold.
-    Refund,
-    RunCharge,
-    RunRefund,
+text_enum! {
+    pub enum EntryKind {
+        Credit,
+        Hold,
+        /// The part of a hold that a build used.
+        Settlement,
+        /// The rest of the hold.
+        Refund,
+        RunCharge,
+        RunRefund,
+    }
 }
-stored_as_text!(EntryKind);
 
 impl EntryKind {
     /// How an entry of this kind changes the three balances.

@@ -18,33 +18,20 @@ pub use lifecycle::run;
 pub(crate) use pipeline::Call;
 
 use crate::agents::{Caller, Scope};
-use crate::db::{Json, sql, stored_as_text};
+use crate::db::{Json, sql, text_enum};
 use crate::{App, Error, Money, Page, Paging, Result, Timestamp, actions};
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::Display,
-    strum::EnumString,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[schema(as = RunStatus)]
-pub enum Status {
-    PendingApproval,
-    Running,
-    Succeeded,
-    Failed,
-    Denied,
-    Expired,
+text_enum! {
+    #[schema(as = RunStatus)]
+    pub enum Status {
+        PendingApproval,
+        Running,
+        Succeeded,
+        Failed,
+        Denied,
+        Expired,
+    }
 }
-stored_as_text!(Status);
 
 /// A run without its input, output, requests and logs, which may be large.
 #[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
