@@ -19,6 +19,10 @@ pub enum Implementation {
         documents: DocumentPaths,
     },
     Redirect(Redirect),
+    /// Reads a page of the open web. The host does so, and only an admin saves one.
+    WebFetch {},
+    /// Searches the open web, on the same terms.
+    WebSearch {},
     /// Another program's tool. The host calls it, and the sandbox refuses it.
     External {
         server: String,

@@ -27,4 +27,5 @@ pub use outcome::{Failure, FailureCode, Outcome, RequestRecord};
 pub use pattern::{Declared, Pattern};
 pub use runner::{Job, Sandbox};
 pub use scrub::{SCRUB_MARKER, scrubbed};
+pub use session::Errand;
 pub use target::{Target, parse_base_url};

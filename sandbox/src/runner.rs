@@ -60,6 +60,7 @@ impl Sandbox {
             Implementation::Redirect(redirect) => redirect.check(),
             Implementation::Retrieval { .. } => Err(not_a_source()),
             Implementation::Javascript { code } => self.javascript.check(code).await?,
+            Implementation::WebFetch {} | Implementation::WebSearch {} => Err(only_by_admins()),
             Implementation::External { .. } => Err(not_ours()),
         })
     }
@@ -81,6 +82,7 @@ impl Sandbox {
                 Implementation::Javascript { code } => {
                     self.javascript.run(code, &input, seed, &session).await?
                 }
+                Implementation::WebFetch {} | Implementation::WebSearch {} => Err(only_by_admins()),
                 Implementation::External { .. } => Err(not_ours()),
             };
             let mapped = async {
@@ -114,6 +116,12 @@ fn mapping(implementation: &Implementation) -> Result<Option<Mapping>, Failure> 
 
 fn not_a_source() -> Failure {
     Failure::invalid_implementation("a retrieval's `source` must be a `template` or `javascript`")
+}
+
+fn only_by_admins() -> Failure {
+    Failure::invalid_implementation(
+        "only an admin adds a web tool; write a `template` or `javascript`",
+    )
 }
 
 fn not_ours() -> Failure {

@@ -19,6 +19,7 @@ use crate::db::{Db, sql};
 use crate::events::Bus;
 use crate::external::Supervisors;
 use crate::vault::Vault;
+use crate::web::SearchEngine;
 use crate::{Result, agents, idempotency, ids, runs, webhooks};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(5);
@@ -30,6 +31,7 @@ pub struct Parts {
     pub settings: Settings,
     pub bus: Bus,
     pub sandbox: Sandbox,
+    pub search_engine: Option<SearchEngine>,
     /// Cancelled when the process begins to shut down.
     pub stopping: CancellationToken,
     /// Work that shutting down waits for.
@@ -57,6 +59,7 @@ impl App {
     pub async fn open(settings: Settings) -> anyhow::Result<Self> {
         settings.check()?;
         let egress = Egress::new(settings.allowed_addresses()?)?;
+        let search_engine = SearchEngine::new(&settings.search)?;
         let db = Db::open(&settings).await?;
         let (installation, vault) = open_installation(&db, &settings).await?;
         let (redis, bus) = match given(&settings.redis_url) {
@@ -70,6 +73,7 @@ impl App {
         };
         Ok(Self(Arc::new(Parts {
             sandbox: Sandbox::new(egress, settings.cache_dir()),
+            search_engine,
             settings,
             bus,
             stopping: CancellationToken::new(),

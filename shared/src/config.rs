@@ -8,6 +8,7 @@ use anyhow::{Context, ensure};
 use ipnet::IpNet;
 
 use crate::Money;
+use crate::web::SearchSettings;
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Settings")]
@@ -76,6 +77,9 @@ pub struct Settings {
     /// Single sockets that tools may reach, for the demo's sample API.
     #[arg(skip)]
     pub allow_sockets: Vec<SocketAddr>,
+
+    #[command(flatten)]
+    pub search: SearchSettings,
 }
 
 /// A setting's value. Blank is unset, as an empty variable in a Compose file means.

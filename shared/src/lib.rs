@@ -29,6 +29,7 @@ pub mod spec;
 pub mod text;
 mod time;
 mod vault;
+pub mod web;
 pub mod webhooks;
 pub mod workspaces;
 

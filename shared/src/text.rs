@@ -63,3 +63,7 @@ pub fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
     }
     Cow::Owned(format!("{}…", &text[..text.floor_char_boundary(max_bytes)]))
 }
+
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}

@@ -32,4 +32,5 @@ mod tenants;
 mod test_writes;
 mod tools;
 mod visibility;
+mod web_tools;
 mod webhook;

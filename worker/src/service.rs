@@ -14,7 +14,6 @@ use tracing::Instrument;
 
 use crate::job;
 use crate::model::{ModelSettings, Models};
-use crate::sources::{SearchSettings, Web};
 
 /// Keeps the queue short however many slots are free.
 const MAX_ON_OFFER: usize = 256;
@@ -23,14 +22,11 @@ const MAX_ON_OFFER: usize = 256;
 pub struct WorkerSettings {
     #[command(flatten)]
     pub model: ModelSettings,
-    #[command(flatten)]
-    pub search: SearchSettings,
 }
 
 pub struct Worker {
     pub(crate) app: App,
     pub(crate) models: Option<Models>,
-    pub(crate) web: Option<Web>,
     /// apalis forgets its running jobs when it restarts, so the limit is kept here too.
     slots: Semaphore,
     slots_changed: Notify,
@@ -41,7 +37,6 @@ impl Worker {
         Ok(Arc::new(Self {
             app: app.clone(),
             models: Models::new(&settings.model)?,
-            web: Web::new(&settings.search)?,
             slots: Semaphore::new(app.settings.concurrency as usize),
             slots_changed: Notify::new(),
         }))

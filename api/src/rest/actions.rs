@@ -43,6 +43,7 @@ fn new_action(mut fields: Fields) -> Result<NewAction, Error> {
             fields.shift_remove("operations");
         }
     }
+    shared::web::fill_defaults(&mut fields);
     let Keyed { key } = typed(json!({"key": fields.shift_remove("key")}))?;
     let names: Vec<_> = fields.keys().cloned().collect();
     let new = NewAction { key, definition: typed(Value::Object(fields))? };

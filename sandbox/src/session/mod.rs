@@ -1,6 +1,7 @@
 //! One run's only way out: every request is checked, journalled, sent, scrubbed and recorded here.
 
 mod classify;
+mod errand;
 mod graphql;
 mod hop;
 mod permit;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use tokio::sync::Semaphore;
 
+pub use errand::Errand;
 pub(crate) use hop::header_map;
 
 use crate::egress::{Hop, redirect_url};

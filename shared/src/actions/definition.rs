@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::schema;
 use crate::connectors::{self, Connector};
-use crate::{App, Error, Result, external, json, text};
+use crate::{App, Error, Result, external, json, text, web};
 
 const MAX_IMPLEMENTATION_BYTES: usize = 256 * 1024;
 pub const MAX_DESCRIPTION_BYTES: usize = 8 * 1024;
@@ -92,6 +92,11 @@ impl Definition {
         matches!(self.implementation, Implementation::External { .. })
     }
 
+    /// Whether it is a `web_fetch` or a `web_search`.
+    pub fn is_web(&self) -> bool {
+        web::Tool::of(&self.implementation).is_some()
+    }
+
     /// What a run can touch, for a person who is asked to allow one. An agent may have written the
     /// description, but the host enforces this.
     pub fn reach(&self) -> String {
@@ -102,6 +107,9 @@ impl Definition {
         }
         if self.is_redirect() {
             return "It returns a URL, and sends nothing.".to_owned();
+        }
+        if let Some(tool) = web::Tool::of(&self.implementation) {
+            return tool.reach().to_owned();
         }
         let Some(operations) = &self.operations else {
             let requests = if self.is_read_only() { "read" } else { "request" };
@@ -115,7 +123,7 @@ impl Definition {
 
     /// Its own connector first.
     pub fn connectors(&self) -> Vec<&str> {
-        if self.is_external() || self.is_redirect() {
+        if self.is_external() || self.is_redirect() || self.is_web() {
             return Vec::new();
         }
         let mut keys = vec![self.connector.as_str()];
@@ -141,12 +149,7 @@ impl Definition {
 
     /// The same tool with all that can be derived filled in, or why it cannot be saved.
     pub async fn checked(mut self, app: &App, workspace_id: &str) -> Result<Self> {
-        self.check_prose()?;
-        self.complete_kind()?;
-        schema::check_input_schema(app, &self.input_schema)?;
-        if let Some(output_schema) = &self.output_schema {
-            schema::validator(app, "output_schema", output_schema)?;
-        }
+        self.check_interface(app)?;
         self.check_implementation(app).await?;
         self.complete_operations()?;
         let mut connectors = BTreeMap::new();
@@ -155,6 +158,17 @@ impl Definition {
         }
         self.read_only = Some(self.check_read_only(&connectors)?);
         Ok(self)
+    }
+
+    /// What a caller reads: the prose and the schemas.
+    pub(crate) fn check_interface(&mut self, app: &App) -> Result<()> {
+        self.check_prose()?;
+        self.complete_kind()?;
+        schema::check_input_schema(app, &self.input_schema)?;
+        if let Some(output_schema) = &self.output_schema {
+            schema::validator(app, "output_schema", output_schema)?;
+        }
+        Ok(())
     }
 
     fn check_prose(&mut self) -> Result<()> {

@@ -40,6 +40,7 @@ impl Definition {
         let kind = match self.implementation {
             Implementation::Redirect(_) => "redirect",
             Implementation::Retrieval { .. } => "retrieval",
+            Implementation::WebFetch {} | Implementation::WebSearch {} => "web",
             _ => return Ok(()),
         };
         let message = format!(

@@ -108,10 +108,11 @@ impl Row {
             return None;
         }
         let Self { id, key, mut current, deleted_at, .. } = self;
-        let may_change = self.granted || caller.is_admin();
+        let may_change = caller.is_admin() || self.granted && !current.definition.is_web();
         // The failure may quote another agent's input.
         let drift = Drift::of(self.failure_streak, self.last_failure);
         let drift = drift.filter(|_| may_change && !current.definition.is_external());
+        let drift = drift.filter(|_| !current.definition.is_web());
         let approval = Approval::of(&current.definition, self.approval);
         // Whoever may save a tool reads it as it is stored.
         let parameters =

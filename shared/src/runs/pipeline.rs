@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::actions::{Definition, schema};
 use crate::connections::{BuildTesting, Link};
-use crate::{App, Error, Result, external, json};
+use crate::{App, Error, Result, external, json, web};
 
 /// Whole pages, so that the builder can see their shape and what they say of further pages.
 const RESPONSE_BYTES_IN_TESTS: usize = 1024 * 1024;
@@ -94,7 +94,10 @@ impl Call {
 
         let mut outcome = match self.external {
             Some(call) => call.execute(app, self.job.input, self.job.limits).await?,
-            None => app.sandbox.run(self.job).await?,
+            None => match web::Tool::of(&self.job.implementation) {
+                Some(tool) => tool.execute(app, self.job.input, self.job.limits).await?,
+                None => app.sandbox.run(self.job).await?,
+            },
         };
         for access in &accesses {
             let sent = outcome.requests.iter().filter(|it| it.connector == access.target.connector);

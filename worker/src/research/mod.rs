@@ -137,7 +137,7 @@ async fn choose<'a>(job: &mut Job<'_>, apis: &[&'a Api]) -> Result<(Vec<&'a Api>
 /// Only for an API that nothing describes, and without a rebuild's feedback, which may quote a
 /// response. So no fetched or live text is in the prompt that words the search.
 async fn search_the_web(job: &mut Job<'_>, api: &Api) -> Result<Vec<Excerpt>> {
-    let Some(web) = &job.worker.web else { return Ok(Vec::new()) };
+    let Some(engine) = &job.app.search_engine else { return Ok(Vec::new()) };
     let user = prompt::api(&api.link, "No documentation.")
         + &prompt::section("brief", &job.requests()[0])
         + &prompt::section("context", job.context().unwrap_or_default());
@@ -146,7 +146,9 @@ async fn search_the_web(job: &mut Job<'_>, api: &Api) -> Result<Vec<Excerpt>> {
     let asked = reply::field(&reply.text, "web");
     let mut excerpts = Vec::new();
     for query in choice::strings(&asked).into_iter().take(MAX_SEARCHES) {
-        let found = web.research(job.app, &query, READING_CHARS / MAX_SEARCHES).await;
+        let found =
+            crate::sources::search_and_read(job.app, engine, &query, READING_CHARS / MAX_SEARCHES)
+                .await;
         let text = found.unwrap_or_else(|failure| failure);
         excerpts.push(api.excerpt(format!("the web on \"{query}\""), text));
     }

@@ -1,5 +1,7 @@
 //! Keeping text within a number of characters.
 
+pub use shared::text::one_line;
+
 const CUT: &str = "…(cut)";
 
 pub fn length(text: &str) -> usize {
@@ -45,8 +47,4 @@ pub fn all(parts: impl Iterator<Item = String>, max_chars: usize) -> Option<Stri
         Some(part)
     });
     Some(parts.collect::<Option<Vec<_>>>()?.join("\n"))
-}
-
-pub fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -16,7 +16,7 @@ use shared::connections::Link;
 use shared::documents::Shelf;
 
 pub(crate) use openapi::operations_named;
-pub use web::{SearchSettings, Web, read_page};
+pub use web::{read_page, search_and_read};
 
 use routes::Base;
 

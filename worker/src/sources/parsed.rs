@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use anyhow::anyhow;
 use quick_cache::sync::Cache;
 use shared::Error;
-use shared::documents::{Document, Shelf};
+use shared::documents::{Document, Shelf, off_thread};
 
 /// A document that does not parse is remembered too.
 pub struct Parsed<T>(LazyLock<Cache<String, Result<T, String>>>);
@@ -44,11 +44,4 @@ impl<T: Clone + Send + 'static> Parsed<T> {
         let made = self.0.get_or_insert_async(&key, making).await.flatten();
         Ok(made.map_err(|why| anyhow!("cannot index a source: {why}"))?)
     }
-}
-
-/// Runs a parser where it neither stalls other builds nor, if it panics, ends this one.
-pub async fn off_thread<T: Send + 'static>(
-    parse: impl FnOnce() -> Result<T, String> + Send + 'static,
-) -> Result<T, String> {
-    tokio::task::spawn_blocking(parse).await.unwrap_or_else(|_| Err("it is malformed".to_owned()))
 }

@@ -1,13 +1,15 @@
+use sandbox::Errand;
 use serde_json::{Value, json};
-use worker::sources::{SearchSettings, Web, read_page};
+use shared::web::{SearchEngine, SearchSettings};
+use worker::sources::read_page;
 
 use crate::docs::REFERENCE;
 use crate::world::{World, assert_holds};
 
 const KEY: &str = "search-key-5d1e90b7";
 
-fn web(provider: &str, key: &str, url: &str) -> anyhow::Result<Option<Web>> {
-    Web::new(&SearchSettings {
+fn web(provider: &str, key: &str, url: &str) -> anyhow::Result<Option<SearchEngine>> {
+    SearchEngine::new(&SearchSettings {
         search_provider: Some(provider.into()),
         search_api_key: Some(key.into()),
         search_url: Some(url.into()),
@@ -53,8 +55,11 @@ async fn each_provider_is_asked_in_its_own_way() {
     for (provider, request, (header, value), body, answer) in cases {
         world.other.json(request.split([' ', '?']).nth(1).unwrap(), &answer);
         let web = web(provider, KEY, &world.other.url("/")).unwrap().unwrap();
-        let result = ("https://a.test".to_owned(), "T <https://a.test>\n a b".to_owned());
-        assert_eq!(web.search(&world.app, query).await.unwrap(), [result]);
+        let hits = web.search(&mut Errand::new(world.app.sandbox.egress()), query).await.unwrap();
+        assert_eq!(
+            json!(hits),
+            json!([{ "title": "T", "url": "https://a.test", "content": "a b" }])
+        );
         let seen = world.other.take_seen().remove(0);
         assert_eq!(format!("{} {}", seen.method, seen.uri), request);
         assert_eq!(seen.headers[header], value);
@@ -67,9 +72,8 @@ async fn an_error_never_holds_the_key() {
     let world = World::start().await;
     world.other.put("/search", 401, "text/plain", format!("{KEY} is not valid"));
     let web = web("tavily", KEY, &world.other.url("/search")).unwrap().unwrap();
-    let app = world.app.clone();
-    let search = tokio::spawn(async move { web.search(&app, "parcels").await });
-    let error = search.await.unwrap().unwrap_err();
+    let mut errand = Errand::new(world.app.sandbox.egress());
+    let error = web.search(&mut errand, "parcels").await.unwrap_err().message;
     assert_holds(&error, &["401", "TOOLSMITH_SEARCH_API_KEY"], &[KEY]);
 }
 

@@ -4,7 +4,6 @@ mod crawl;
 mod excerpt;
 mod outline;
 mod page;
-mod pdf;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;

@@ -23,7 +23,7 @@ pub fn text(bytes: &[u8]) -> Result<String, String> {
     blank_drawings(&mut document);
     let mut text = String::new();
     for (number, id) in document.get_pages().into_iter().take(MAX_PAGES) {
-        if Instant::now() > deadline || text.len() > super::page::MAX_TEXT_BYTES {
+        if Instant::now() > deadline || text.len() > super::content::MAX_TEXT_BYTES {
             break;
         }
         let parent = |&id: &ObjectId| {

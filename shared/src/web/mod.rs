@@ -1,0 +1,38 @@
+//! The open web, for research and for the tools `web_fetch` and `web_search`.
+
+mod call;
+mod content;
+mod pdf;
+mod search;
+mod tool;
+
+use sandbox::{Errand, Failure, FailureCode, Fetch, Response};
+use url::Url;
+
+pub use content::Content;
+pub use search::{Hit, SearchEngine, SearchSettings};
+pub use tool::fill_defaults;
+pub(crate) use tool::{Tool, checked, require_admin};
+
+use crate::documents::MAX_DOCUMENT_BYTES;
+
+/// GETs a page, never with credentials. Any status but a success is a failure.
+pub async fn fetch(errand: &mut Errand, url: &str) -> Result<(Url, Response), Failure> {
+    let failed = |code, why: &str| Failure { code, ..unreadable(why) };
+    let url = Url::parse(url.trim())
+        .map_err(|why| failed(FailureCode::InvalidInput, &format!("that is not a URL ({why})")))?;
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(failed(FailureCode::InvalidInput, "its URL holds a user name or password"));
+    }
+    let answer = errand.fetch(&Fetch::get(&url), None, MAX_DOCUMENT_BYTES).await;
+    let response = answer.map_err(|failure| failed(failure.code, &failure.message))?;
+    if !(200..300).contains(&response.status) {
+        let why = format!("the server answered {}", response.status);
+        return Err(failed(FailureCode::ApiError, &why));
+    }
+    Ok((url, response))
+}
+
+pub fn unreadable(why: &str) -> Failure {
+    Failure::new(FailureCode::NetworkError, format!("The page cannot be read: {why}."))
+}
