@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use shared::config::Settings;
 use tracing_subscriber::EnvFilter;
-use worker::WorkerSettings;
+use worker::ModelSettings;
 
 use serve::Role;
 
@@ -31,7 +31,7 @@ struct Cli {
     #[command(flatten)]
     settings: Settings,
     #[command(flatten)]
-    worker: WorkerSettings,
+    model: ModelSettings,
 }
 
 #[derive(Subcommand)]
@@ -65,21 +65,21 @@ enum Command {
 #[tokio::main]
 async fn main() -> ExitCode {
     sandbox::install_tls();
-    let Cli { command, settings, worker } = read_command_line();
+    let Cli { command, settings, model } = read_command_line();
     start_logging(matches!(command, Command::Serve | Command::Api | Command::Worker));
     let succeeded = match command {
-        Command::Demo => demo::run(settings, &worker).await,
+        Command::Demo => demo::run(settings, &model).await,
         Command::Init => admin::init(settings).await,
-        Command::Serve => serve::run(settings, &worker, Role::Both).await,
-        Command::Api => serve::run(settings, &worker, Role::Api).await,
-        Command::Worker => serve::run(settings, &worker, Role::Worker).await,
-        Command::Build(arguments) => build::run(settings, &worker, *arguments).await,
+        Command::Serve => serve::run(settings, &model, Role::Both).await,
+        Command::Api => serve::run(settings, &model, Role::Api).await,
+        Command::Worker => serve::run(settings, &model, Role::Worker).await,
+        Command::Build(arguments) => build::run(settings, &model, *arguments).await,
         Command::Run(arguments) => run::run(settings, arguments).await,
-        Command::Mcp(arguments) => bridge::run(settings, &worker, arguments).await,
+        Command::Mcp(arguments) => bridge::run(settings, &model, arguments).await,
         Command::Credit(arguments) => admin::credit(settings, arguments).await,
         Command::Key(arguments) => admin::key(settings, arguments).await,
         Command::Audit => admin::audit(settings).await,
-        Command::Eval(arguments) => eval::run(settings, &worker, arguments).await,
+        Command::Eval(arguments) => eval::run(settings, &model, arguments).await,
     };
     match succeeded {
         Ok(true) => ExitCode::SUCCESS,

@@ -9,7 +9,7 @@ use axum::serve::ListenerExt;
 use shared::config::Settings;
 use shared::{App, servers, workspaces};
 use tokio::net::TcpListener;
-use worker::{Worker, WorkerSettings};
+use worker::{ModelSettings, Worker};
 
 use crate::admin::print_json;
 
@@ -25,9 +25,9 @@ pub enum Role {
     Both,
 }
 
-pub async fn run(settings: Settings, worker: &WorkerSettings, role: Role) -> anyhow::Result<bool> {
+pub async fn run(settings: Settings, model: &ModelSettings, role: Role) -> anyhow::Result<bool> {
     let stop = stop_signal()?;
-    let app = start(settings, worker, role).await?;
+    let app = start(settings, model, role).await?;
     if role == Role::Both
         && let Some(founded) = workspaces::init(&app).await?
     {
@@ -44,7 +44,7 @@ pub async fn run(settings: Settings, worker: &WorkerSettings, role: Role) -> any
 /// Everything runs in the background from here, until `app.stopping`.
 pub async fn start(
     mut settings: Settings,
-    worker: &WorkerSettings,
+    model: &ModelSettings,
     role: Role,
 ) -> anyhow::Result<App> {
     let listener = TcpListener::bind(settings.listen).await.with_context(|| {
@@ -53,9 +53,9 @@ pub async fn start(
     settings.listen = listener.local_addr()?;
     let app = App::open(settings).await?;
     if role != Role::Api {
-        let worker = Worker::new(&app, worker)?;
+        let worker = Worker::new(&app, model)?;
         match worker.model_name() {
-            Some(model) => tracing::info!("building with {model}"),
+            Some(name) => tracing::info!("building with {name}"),
             None => tracing::warn!(
                 "no model is set (OPENAI_API_KEY), so only named operations are built"
             ),

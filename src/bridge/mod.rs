@@ -15,7 +15,7 @@ use shared::config::Settings;
 use shared::workspaces::FIRST_WORKSPACE;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
-use worker::WorkerSettings;
+use worker::ModelSettings;
 
 use crate::serve::stop_signal;
 use legacy::Legacy;
@@ -43,11 +43,11 @@ pub struct Arguments {
 
 pub async fn run(
     settings: Settings,
-    worker: &WorkerSettings,
+    model: &ModelSettings,
     arguments: Arguments,
 ) -> anyhow::Result<bool> {
     let stop = stop_signal()?;
-    let upstream = Upstream::open(settings, worker, arguments).await?;
+    let upstream = Upstream::open(settings, model, arguments).await?;
     let bridge =
         Bridge { upstream: &upstream, legacy: Legacy::default(), ended: CancellationToken::new() };
     tokio::select! {

@@ -13,7 +13,7 @@ use shared::agents::{Caller, STATE_HEADER, keys};
 use shared::config::{Settings, given};
 use shared::workspaces::FIRST_AGENT;
 use tokio::sync::Mutex;
-use worker::WorkerSettings;
+use worker::ModelSettings;
 
 use super::Arguments;
 use crate::admin::open_existing;
@@ -31,7 +31,7 @@ pub struct Upstream<'a> {
 
 struct Store<'a> {
     app: App,
-    worker: &'a WorkerSettings,
+    worker: &'a ModelSettings,
     api_key: String,
     /// Whose key it has borrowed, where none was given.
     lender: Option<Caller>,
@@ -41,7 +41,7 @@ struct Store<'a> {
 impl<'a> Upstream<'a> {
     pub async fn open(
         settings: Settings,
-        worker: &'a WorkerSettings,
+        worker: &'a ModelSettings,
         arguments: Arguments,
     ) -> anyhow::Result<Self> {
         let state = given(&arguments.state).map(|state| crate::input::json("--state", state));

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use shared::builds::{NewBuild, Rebuild};
 use shared::config::Settings;
 use shared::{App, Money, workspaces};
-use worker::{Worker, WorkerSettings};
+use worker::{ModelSettings, Worker};
 
 use crate::admin::print_json;
 use crate::client::{Client, refusal_code, text};
@@ -62,7 +62,7 @@ pub struct Arguments {
 
 pub async fn run(
     settings: Settings,
-    worker: &WorkerSettings,
+    model: &ModelSettings,
     arguments: Arguments,
 ) -> anyhow::Result<bool> {
     let open_store = async {
@@ -75,7 +75,7 @@ pub async fn run(
         Ok(app)
     };
     let session = Session::open(&arguments.server, open_store).await?;
-    let built = build(&session, worker, &arguments).await;
+    let built = build(&session, model, &arguments).await;
     session.close().await?;
     let built = built.map_err(|error| match refusal_code(&error) {
         Some("no_test_connection") => anyhow!("{error}\n{HOW_TO_CONNECT}"),
@@ -89,7 +89,7 @@ pub async fn run(
 
 async fn build(
     session: &Session,
-    worker: &WorkerSettings,
+    model: &ModelSettings,
     arguments: &Arguments,
 ) -> anyhow::Result<Value> {
     let Arguments { description, hold, .. } = arguments;
@@ -98,7 +98,7 @@ async fn build(
     let example_input = arguments.example_input.as_deref();
     let example_input =
         example_input.map(|json| input::json("--example-input", json)).transpose()?;
-    let worker = session.unserved_app().map(|app| Worker::new(app, worker)).transpose()?;
+    let worker = session.unserved_app().map(|app| Worker::new(app, model)).transpose()?;
     let display = Display::new(arguments.json);
     if worker.is_none() {
         display

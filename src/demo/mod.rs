@@ -9,7 +9,7 @@ use shared::config::Settings;
 use shared::workspaces::{self, ADMIN_AGENT, FIRST_WORKSPACE};
 use shared::{App, ids};
 use tokio::net::TcpListener;
-use worker::WorkerSettings;
+use worker::ModelSettings;
 
 use crate::build::display::Display;
 use crate::build::watch;
@@ -19,7 +19,7 @@ use crate::serve::{self, ANY_LOOPBACK_PORT, Role};
 
 const CONNECTOR: &str = "demo_nursery";
 
-pub async fn run(mut settings: Settings, worker: &WorkerSettings) -> anyhow::Result<bool> {
+pub async fn run(mut settings: Settings, model: &ModelSettings) -> anyhow::Result<bool> {
     let sample = TcpListener::bind(ANY_LOOPBACK_PORT).await?;
     let sample_address = sample.local_addr()?;
     let scratch = tempfile::tempdir()?;
@@ -27,7 +27,7 @@ pub async fn run(mut settings: Settings, worker: &WorkerSettings) -> anyhow::Res
     settings = settings.on_own_store(folder);
     (settings.allow_private, settings.allow_sockets) = (None, vec![sample_address]);
 
-    let app = serve::start(settings, worker, Role::Both).await?;
+    let app = serve::start(settings, model, Role::Both).await?;
     let token = ids::new("token");
     serve::serve_http(&app, sample, nursery::router(&token));
     let api_key = admin_key(&app).await?;
@@ -35,7 +35,7 @@ pub async fn run(mut settings: Settings, worker: &WorkerSettings) -> anyhow::Res
     connect(&client, &format!("http://{sample_address}"), &token).await?;
     println!("A sample API, a plant nursery, is at http://{sample_address}.");
 
-    let (brief, input) = brief(worker.model.is_configured());
+    let (brief, input) = brief(model.is_configured());
     println!("\nBuilding: {}", text(&brief, "description"));
     let built = watch(&client, None, &Display::new(false), "/v1/builds", &brief).await?;
     let succeeded = built["status"] == "succeeded";

@@ -12,7 +12,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 use shared::config::Settings;
 use shared::workspaces;
-use worker::WorkerSettings;
+use worker::ModelSettings;
 
 use crate::admin::print_json;
 use crate::client::Client;
@@ -49,14 +49,14 @@ pub struct Arguments {
 
 pub async fn run(
     settings: Settings,
-    worker: &WorkerSettings,
+    model: &ModelSettings,
     arguments: Arguments,
 ) -> anyhow::Result<bool> {
     ensure!(
-        worker.model.is_configured(),
+        model.is_configured(),
         "there is no model to measure; set OPENAI_API_KEY or OPENAI_BASE_URL"
     );
-    let Some(apis) = &arguments.apis else { return research::run(worker, &arguments).await };
+    let Some(apis) = &arguments.apis else { return research::run(model, &arguments).await };
     let apis: BTreeMap<String, Api> =
         serde_json::from_str(&input::file(apis)?).with_context(|| apis.display().to_string())?;
     let tasks = chosen_tasks(&arguments, &apis)?;
@@ -64,7 +64,7 @@ pub async fn run(
     let scratch = tempfile::tempdir()?;
     let mut settings = settings.on_own_store(scratch.path().to_owned());
     settings.listen = ANY_LOOPBACK_PORT;
-    let app = serve::start(settings, worker, Role::Both).await?;
+    let app = serve::start(settings, model, Role::Both).await?;
     let operator = workspaces::init(&app).await?.context("a new store")?;
     let client = Client::local(&app.settings.listen_url(), &operator.api_key)?;
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use shared::Money;
 use shared::spec::Spec;
-use worker::{Models, WorkerSettings};
+use worker::{ModelSettings, Models};
 
 use super::Arguments;
 use crate::admin::print_json;
@@ -31,8 +31,8 @@ struct Found<'a> {
     cost: Money,
 }
 
-pub async fn run(worker: &WorkerSettings, arguments: &Arguments) -> anyhow::Result<bool> {
-    let models = Models::new(&worker.model)?.context("there is no model")?;
+pub async fn run(model: &ModelSettings, arguments: &Arguments) -> anyhow::Result<bool> {
+    let models = Models::new(model)?.context("there is no model")?;
     let mut specs = BTreeMap::new();
     for argument in &arguments.spec {
         let (name, path) = argument.split_once('=').context("--spec takes NAME=FILE")?;

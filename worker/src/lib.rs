@@ -15,4 +15,4 @@ mod test;
 
 pub use model::{ModelSettings, Models};
 pub use research::find_operations;
-pub use service::{Worker, WorkerSettings};
+pub use service::Worker;

@@ -18,12 +18,6 @@ use crate::model::{ModelSettings, Models};
 /// Keeps the queue short however many slots are free.
 const MAX_ON_OFFER: usize = 256;
 
-#[derive(Clone, clap::Args)]
-pub struct WorkerSettings {
-    #[command(flatten)]
-    pub model: ModelSettings,
-}
-
 pub struct Worker {
     pub(crate) app: App,
     pub(crate) models: Option<Models>,
@@ -33,10 +27,10 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn new(app: &App, settings: &WorkerSettings) -> anyhow::Result<Arc<Self>> {
+    pub fn new(app: &App, settings: &ModelSettings) -> anyhow::Result<Arc<Self>> {
         Ok(Arc::new(Self {
             app: app.clone(),
-            models: Models::new(&settings.model)?,
+            models: Models::new(settings)?,
             slots: Semaphore::new(app.settings.concurrency as usize),
             slots_changed: Notify::new(),
         }))
