@@ -31,7 +31,7 @@ pub struct Upstream<'a> {
 
 struct Store<'a> {
     app: App,
-    worker: &'a ModelSettings,
+    model: &'a ModelSettings,
     api_key: String,
     /// Whose key it has borrowed, where none was given.
     lender: Option<Caller>,
@@ -41,7 +41,7 @@ struct Store<'a> {
 impl<'a> Upstream<'a> {
     pub async fn open(
         settings: Settings,
-        worker: &'a ModelSettings,
+        model: &'a ModelSettings,
         arguments: Arguments,
     ) -> anyhow::Result<Self> {
         let state = given(&arguments.state).map(|state| crate::input::json("--state", state));
@@ -63,7 +63,7 @@ impl<'a> Upstream<'a> {
                 (keys::borrow(&app, &agent).await?, Some(agent))
             }
         };
-        let store = Store { app, worker, api_key, lender, own_server: Mutex::default() };
+        let store = Store { app, model, api_key, lender, own_server: Mutex::default() };
         match store.find_server().await {
             Ok(client) => Ok(Self { client: client.into(), store: Some(store), state }),
             Err(error) => store.close().await.and(Err(error)),
@@ -181,7 +181,7 @@ impl Store<'_> {
             Some(app) => app,
             none => {
                 let settings = Settings { listen: ANY_LOOPBACK_PORT, ..self.app.settings.clone() };
-                none.insert(serve::start(settings, self.worker, Role::Both).await?)
+                none.insert(serve::start(settings, self.model, Role::Both).await?)
             }
         };
         Client::local(&app.settings.listen_url(), &self.api_key)
