@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::effort;
 use crate::{App, Error, Result, json, text};
 
-const MAX_SCHEMA_BYTES: usize = 1024 * 1024;
+pub(crate) const MAX_SCHEMA_BYTES: usize = 1024 * 1024;
 pub const MAX_INPUT_BYTES: usize = 10 * 1024 * 1024;
 const CACHED_VALIDATORS: usize = 2000;
 const LISTED_ERRORS: usize = 5;

@@ -50,7 +50,7 @@ impl Lease {
         // The same in every attempt, so that a write with a random part is recognised again.
         let seed = u64::from_str_radix(&ids::digest(&self.build_id)[..16], 16).unwrap_or_default();
         let call = Call::prepare(&self.app, draft, input, &links)?;
-        call.for_testing(&links, journal, seed)?.execute(&self.app).await
+        call.for_testing(journal, seed)?.execute(&self.app).await
     }
 
     /// Whether the step now due is a test that had already written when its worker was lost.

@@ -53,15 +53,8 @@ impl Call {
     }
 
     /// Puts the `build_testing` gate and the write journal in front of the call.
-    pub fn for_testing(
-        mut self,
-        links: &[Link],
-        journal: Arc<dyn Journal>,
-        seed: u64,
-    ) -> Result<Self> {
-        let is_used = |link: &&Link| self.links.iter().any(|used| used.key() == link.key());
-        let used: Vec<_> = links.iter().filter(is_used).collect();
-        if let Some(link) = used.iter().find(|link| link.build_testing == BuildTesting::Off) {
+    pub fn for_testing(mut self, journal: Arc<dyn Journal>, seed: u64) -> Result<Self> {
+        if let Some(link) = self.links.iter().find(|link| link.build_testing == BuildTesting::Off) {
             let message = format!(
                 "The connection of `{}` no longer allows build testing. \
                  An admin sets its `build_testing`; then build again.",
@@ -71,7 +64,7 @@ impl Call {
         }
         if matches!(self.job.writes, Writes::Allowed) {
             self.job.writes =
-                match used.iter().any(|link| link.build_testing == BuildTesting::Writes) {
+                match self.links.iter().any(|link| link.build_testing == BuildTesting::Writes) {
                     true => Writes::Journalled(journal),
                     false => Writes::Refused {
                         reason: "the connection allows only reads in tests".into(),

@@ -12,10 +12,10 @@ use super::media::{self, Encoding, Media};
 use super::request::Request;
 use super::shape::{MAX_PARTS, Shape};
 use super::{Operation, output_schema, prose, response, template};
+use crate::actions::schema::MAX_SCHEMA_BYTES;
 use crate::search::words;
 use crate::text::MAX_KEY_CHARS;
 
-const MAX_SCHEMA_BYTES: usize = 1024 * 1024;
 const MAX_TITLE_CHARS: usize = 80;
 
 #[derive(Debug, Clone, PartialEq)]
