@@ -24,6 +24,8 @@ pub enum Kind {
     Conflict,
     TooLarge,
     Invalid,
+    /// The same call may succeed shortly.
+    TooManyRequests,
 }
 
 /// What went wrong, for a program (`code`) and for a reader (`message`).

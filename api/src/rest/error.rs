@@ -1,5 +1,5 @@
 use axum::Json;
-use axum::http::header::WWW_AUTHENTICATE;
+use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
@@ -32,6 +32,7 @@ impl From<Error> for ApiError {
             Kind::Conflict => StatusCode::CONFLICT,
             Kind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Kind::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
+            Kind::TooManyRequests => StatusCode::TOO_MANY_REQUESTS,
         };
         Self(status, problem)
     }
@@ -41,7 +42,8 @@ impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let challenge =
             (self.0 == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
-        (self.0, challenge, Json(ErrorBody { error: self.1 })).into_response()
+        let pause = (self.0 == StatusCode::TOO_MANY_REQUESTS).then_some([(RETRY_AFTER, "1")]);
+        (self.0, challenge, pause, Json(ErrorBody { error: self.1 })).into_response()
     }
 }
 
