@@ -36,7 +36,7 @@ pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<boo
         _ if arguments.json => print_json(&run),
         "succeeded" => print_json(&run["output"]),
         "pending_approval" => {
-            eprintln!("The call waits for an admin: POST {}", text(&run, "approval_url"))
+            eprintln!("The call waits for an admin to allow it at {}", text(&run, "approval_url"))
         }
         _ => {
             let [code, message] = ["code", "message"].map(|part| text(&run["error"], part));

@@ -91,7 +91,9 @@ async fn a_call_waits_or_runs_by_its_tools_level() {
         let run = case.arrange(&world).await.run(case.key, json!({})).await;
         let status = if case.waits { "pending_approval" } else { "succeeded" };
         assert_eq!(run["status"], status, "{}", case.key);
-        assert_eq!(run["approval_url"].is_string(), case.waits, "{}", case.key);
+        let page = format!("/console/runs/{}", run["id"].as_str().unwrap());
+        let links_to_page = run["approval_url"].as_str().is_some_and(|url| url.ends_with(&page));
+        assert_eq!(links_to_page, case.waits, "{}", case.key);
         assert_eq!(world.shop.requests().len() == sent_before, case.waits, "{}", case.key);
     }
 }

@@ -81,3 +81,49 @@ async fn runaway_code_is_stopped_while_other_runs_go_on() {
     let (endless, ()) = tokio::join!(admin.run("endless", json!({})), others);
     assert_eq!(endless["error"]["code"], "cpu_limit");
 }
+
+#[tokio::test]
+async fn every_mix_of_filters_pages_through_exactly_its_runs() {
+    let world = World::new().await;
+    let admin = &world.admin;
+    for key in ["even", "odd"] {
+        admin.save_template(key, "GET", "/items").await.expect(201);
+    }
+    // Each tool has its own agent, but for a few runs that lie further apart than a page looks.
+    let facts = |n: u32| {
+        let action = if n.is_multiple_of(2) { "even" } else { "odd" };
+        let agent = if n.is_multiple_of(2) || n % 10_500 == 1 { "admin" } else { "agent" };
+        [action, agent, if n.is_multiple_of(7) { "failed" } else { "succeeded" }]
+    };
+    let seed = "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 21001)
+        INSERT INTO runs (id, workspace_id, agent_id, action_id, version, connection_ids, status, input, created_at)
+        SELECT 'run_' || (100000 + n), a.workspace_id, g.id, a.id, 1, '[]',
+               CASE WHEN n % 7 = 0 THEN 'failed' ELSE 'succeeded' END, '{}', n
+        FROM numbers, actions a, agents g
+        WHERE a.key = CASE WHEN n % 2 = 0 THEN 'even' ELSE 'odd' END
+          AND g.key = CASE WHEN n % 2 = 0 OR n % 10500 = 1 THEN 'admin' ELSE 'agent' END";
+    world.store.sql(seed).await;
+
+    for (client, query, wanted) in [
+        (admin, "action=odd&agent=admin", ["odd", "admin", ""]),
+        (admin, "action=even&agent=agent", ["even", "agent", ""]),
+        (admin, "status=failed", ["", "", "failed"]),
+        (admin, "status=failed&agent=agent&action=odd", ["odd", "agent", "failed"]),
+        (admin, "status=succeeded&action=even", ["even", "", "succeeded"]),
+        (admin, "action=unknown", ["unknown", "", ""]),
+        (&world.agent, "status=failed", ["", "agent", "failed"]),
+        (&world.agent, "agent=admin", ["", "nobody", ""]),
+    ] {
+        let (mut found, mut next) = (Vec::new(), Some(String::new()));
+        while let Some(cursor) = next {
+            let path = format!("/v1/runs?{query}&limit=1000&cursor={cursor}");
+            let page = client.get(&path).await.expect(200);
+            found.extend(page["data"].as_array().unwrap().iter().map(|run| run["id"].clone()));
+            next = page["next"].as_str().map(str::to_owned);
+        }
+        let fits =
+            |n: &u32| facts(*n).iter().zip(wanted).all(|(is, to)| to.is_empty() || *is == to);
+        let ids = (1..=21_001).rev().filter(fits).map(|n| json!(format!("run_{}", 100_000 + n)));
+        assert!(found == ids.collect::<Vec<_>>(), "{query} found {} runs", found.len());
+    }
+}

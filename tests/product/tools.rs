@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{World, column};
+use crate::harness::{World, column, mentions, with};
 
 #[tokio::test]
 async fn a_deleted_tool_is_gone_until_it_is_restored() {
@@ -74,4 +74,25 @@ async fn what_was_read_can_be_edited_saved_and_rolled_back() {
     let older = format!("/v1/actions/item/versions?cursor={}", newest["next"].as_str().unwrap());
     let oldest = admin.get(&older).await.expect(200);
     assert_eq!(column(&oldest["data"], "implementation"), json!([first["implementation"]]));
+}
+
+#[tokio::test]
+async fn a_version_does_not_come_back_without_its_connector() {
+    let world = World::new().await;
+    let admin = &world.admin;
+    world.shop.connect(admin, "annex", "off").await;
+    admin.save_template("gone", "GET", "/items").await.expect(201);
+    admin.delete("/v1/actions/gone").await.expect(200);
+    let moved = admin.save_template("moved", "GET", "/items").await.expect(201);
+    admin.put("/v1/actions/moved", with(moved, json!({"connector": "annex"}))).await.expect(200);
+    admin.delete("/v1/connectors/shop").await.expect(200);
+
+    let ways_back = ["/v1/actions/gone/restore", "/v1/actions/moved/rollback"];
+    for path in ways_back {
+        mentions(&admin.post(path, json!({})).await.refused(409, "connector_deleted"), &["`shop`"]);
+    }
+    world.shop.connect(admin, "shop", "off").await;
+    for path in ways_back {
+        assert_eq!(admin.post(path, json!({})).await.expect(200)["connector"], "shop");
+    }
 }

@@ -192,5 +192,5 @@ async fn set_approval(
     Path(key): Path<String>,
     CallWith(app, caller, level): CallWith<ApprovalLevel>,
 ) -> Answer<Action> {
-    Ok(Json(actions::set_approval(&app, &caller, &key, level.approval).await?))
+    Ok(Json(actions::set_approval(&app, &caller, &key, level.approval, None).await?))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::versions::{self, Author};
+use super::versions::{self, Author, Version};
 use super::{Action, Approval, Basis, NewAction, basis, commit_change, visible};
 use crate::agents::{Caller, Scope};
 use crate::db::{On, Tx, sql};
@@ -64,6 +64,7 @@ async fn publish_again(app: &App, caller: &Caller, key: &str, to: Option<i64>) -
         Error::invalid("unknown_version", "version", message)
     })?;
     web::require_admin(caller, &old.definition)?;
+    require_connectors(&mut tx, caller, key, &old).await?;
     let basis = basis::of(&mut tx, &action.id, number).await?;
     let author = Author {
         build_id: old.build.as_deref(),
@@ -100,10 +101,31 @@ pub async fn restore(app: &App, caller: &Caller, key: &str) -> Result<Action> {
     let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
     let action = changeable(&mut tx, caller, key).await?;
     if action.deleted_at.is_some() {
+        require_connectors(&mut tx, caller, key, &action.current).await?;
         set_deleted(&mut tx, caller, &action, None).await?;
         audit_log::record(&mut tx, caller, "tool.restored", key, json!({})).await?;
     }
     finish(app, tx, caller, key).await
+}
+
+/// Only live versions keep a connector from being deleted, so any other may have lost one.
+async fn require_connectors(tx: &mut Tx, caller: &Caller, key: &str, old: &Version) -> Result<()> {
+    for connector in old.definition.connectors() {
+        let exists = sql!(
+            "SELECT 1 FROM connectors WHERE workspace_id = $1 AND key = $2",
+            &caller.workspace_id,
+            connector,
+        );
+        if !exists.finds(&mut *tx).await? {
+            let message = format!(
+                "Version {} of `{key}` calls the connector `{connector}`, which has been deleted. \
+                 An admin adds a connector with that key; then try again.",
+                old.version
+            );
+            return Err(Error::conflict("connector_deleted", message));
+        }
+    }
+    Ok(())
 }
 
 async fn set_deleted(
@@ -116,16 +138,26 @@ async fn set_deleted(
     versions::reset_approval(tx, &action.id, &caller.agent_id, &action.current.definition).await
 }
 
-/// `None` goes back to the level that follows from the version.
+/// `None` goes back to the level that follows from the version. With `seen_version`, no code is
+/// trusted that was saved after the admin looked.
 pub async fn set_approval(
     app: &App,
     caller: &Caller,
     key: &str,
     level: Option<Approval>,
+    seen_version: Option<i64>,
 ) -> Result<Action> {
     caller.require(Scope::Admin)?;
     let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
     let action = visible(&mut tx, caller, key).await?.undeleted()?;
+    let newest = action.current.version;
+    if let Some(seen) = seen_version.filter(|seen| *seen != newest) {
+        let message = format!(
+            "`{key}` has changed from version {seen} to {newest}. Read the new one, then set its \
+             approval."
+        );
+        return Err(Error::conflict("tool_changed", message));
+    }
     if level == Some(Approval::Auto) && !action.current.definition.is_read_only() {
         let message = "`auto` is for tools that only read. To trust this one, set `always`.";
         return Err(Error::invalid("invalid_request", "approval", message));

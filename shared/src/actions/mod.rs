@@ -192,6 +192,15 @@ async fn find(on: impl Into<On<'_>>, caller: &Caller, key: &str) -> Result<Optio
 }
 
 impl Action {
+    /// Whether the caller may edit, roll back, delete and restore it, under the tool policy.
+    pub fn is_changeable(&self) -> bool {
+        self.may_change && !self.current.definition.is_external()
+    }
+
+    pub fn is_rebuildable(&self) -> bool {
+        self.is_changeable() && self.current.definition.require_rebuildable(&self.key).is_ok()
+    }
+
     pub(crate) fn undeleted(self) -> Result<Self> {
         match self.deleted_at {
             None => Ok(self),

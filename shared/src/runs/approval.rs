@@ -104,6 +104,15 @@ pub async fn approve(app: &App, caller: &Caller, id: &str) -> Result<Run> {
     Waiting::find(app, caller, id).await?.allow(app, caller).await
 }
 
+/// [`approve`], and trusts the tool from now on, if the call is of its newest version.
+pub async fn approve_always(app: &App, caller: &Caller, id: &str) -> Result<Run> {
+    caller.require(Scope::Admin)?;
+    let waiting = Waiting::find(app, caller, id).await?;
+    let (key, level) = (&waiting.action_key, Some(actions::Approval::Always));
+    actions::set_approval(app, caller, key, level, Some(waiting.version)).await?;
+    waiting.allow(app, caller).await
+}
+
 pub async fn deny(app: &App, caller: &Caller, id: &str) -> Result<Run> {
     caller.require(Scope::Admin)?;
     Waiting::find(app, caller, id).await?.cancel(app, caller).await

@@ -2,24 +2,28 @@
 
 mod approval;
 mod lifecycle;
+mod listing;
 mod pipeline;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use sandbox::{Failure, RequestRecord};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Map, Value};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
 pub use approval::{ApprovalPolicy, approval_policy, set_approval_policy};
-pub use approval::{answer_as_user, approve, deny};
+pub use approval::{answer_as_user, approve, approve_always, deny};
 pub(crate) use lifecycle::end_overdue;
 pub use lifecycle::run;
+pub use listing::{Filter, list};
 pub(crate) use pipeline::Call;
 
+use crate::actions::Definition;
 use crate::agents::{Caller, Scope};
 use crate::db::{Json, sql, text_enum};
-use crate::{App, Error, Money, Page, Paging, Result, Timestamp, actions};
+use crate::{App, Error, Money, Result, Timestamp, actions};
 
 text_enum! {
     #[schema(as = RunStatus)]
@@ -45,7 +49,7 @@ pub struct RunSummary {
     pub error: Option<Json<Failure>>,
     pub cost: Money,
     pub duration_ms: Option<i64>,
-    /// While it waits: where an admin allows it, with POST.
+    /// While it waits: the console's page on which an admin answers it.
     #[sqlx(skip)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approval_url: Option<String>,
@@ -72,38 +76,23 @@ pub struct Run {
     pub logs: Json<Vec<String>>,
 }
 
-#[derive(Debug, Default, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Filter {
-    /// A tool's key.
-    pub action: Option<String>,
-    #[param(inline)]
-    pub status: Option<Status>,
-}
-
-/// Only the caller's own runs, or all for an admin. The statement's own arguments start at `$4`.
-macro_rules! select_runs {
-    ($caller:expr, $more_columns:literal, $rest:literal $(, $arg:expr)* $(,)?) => {
-        sql!(
-            concat!(
-                "SELECT r.id, r.status, a.key AS action, r.version, g.key AS agent, r.error, r.cost,
-                        r.duration_ms, r.fixed, r.created_at,
-                        CASE WHEN r.status = 'pending_approval' THEN r.deadline END AS expires_at",
-                $more_columns,
-                " FROM runs r JOIN actions a ON a.id = r.action_id JOIN agents g ON g.id = r.agent_id
-                  WHERE r.workspace_id = $1 AND ($3 OR r.agent_id = $2) ",
-                $rest
-            ),
-            &$caller.workspace_id,
-            &$caller.agent_id,
-            $caller.is_admin(),
-            $($arg),*
+/// A summary's columns and `$more_columns`, up to the conditions.
+macro_rules! runs_where {
+    ($more_columns:literal) => {
+        concat!(
+            "SELECT r.id, r.status, a.key AS action, r.version, g.key AS agent, r.error, r.cost,
+                    r.duration_ms, r.fixed, r.created_at,
+                    CASE WHEN r.status = 'pending_approval' THEN r.deadline END AS expires_at",
+            $more_columns,
+            " FROM runs r JOIN actions a ON a.id = r.action_id JOIN agents g ON g.id = r.agent_id
+              WHERE "
         )
     };
 }
+use runs_where;
 
 pub(crate) fn approval_url(app: &App, id: &str) -> String {
-    format!("{}/v1/runs/{id}/approve", app.settings.public_url())
+    format!("{}/console/runs/{id}", app.settings.public_url())
 }
 
 impl RunSummary {
@@ -116,9 +105,19 @@ impl RunSummary {
     }
 }
 
+/// One of the caller's own runs, or any for an admin.
 pub async fn get(app: &App, caller: &Caller, id: &str) -> Result<Run> {
     caller.require(Scope::Run)?;
-    let run = select_runs!(caller, ", r.input, r.output, r.requests, r.logs", "AND r.id = $4", id);
+    let run = sql!(
+        concat!(
+            runs_where!(", r.input, r.output, r.requests, r.logs"),
+            "r.id = $1 AND r.workspace_id = $2 AND ($3 OR r.agent_id = $4)"
+        ),
+        id,
+        &caller.workspace_id,
+        caller.is_admin(),
+        &caller.agent_id,
+    );
     let mut run: Run = run.optional(&app.db).await?.ok_or_else(|| Error::not_found("run", id))?;
     run.summary.present(app, caller);
     if caller.is_admin() {
@@ -137,25 +136,13 @@ pub async fn wait(app: &App, caller: &Caller, id: &str, patience: Duration) -> R
     app.watch(id, patience, || get(app, caller, id), has_ended).await
 }
 
-/// Newest first.
-pub async fn list(
-    app: &App,
-    caller: &Caller,
-    filter: &Filter,
-    paging: &Paging,
-) -> Result<Page<RunSummary>> {
-    caller.require(Scope::Run)?;
-    let rows = select_runs!(
-        caller,
-        "",
-        "AND ($4 IS NULL OR a.key = $4) AND ($5 IS NULL OR r.status = $5) AND r.id < $6
-         ORDER BY r.id DESC LIMIT $7",
-        filter.action.as_deref(),
-        filter.status,
-        paging.before(),
-        paging.rows(),
+/// The version of the tool that a run used, whatever has become of the tool since.
+pub async fn definition(app: &App, caller: &Caller, run: &RunSummary) -> Result<Arc<Definition>> {
+    let tool = sql!(
+        "SELECT action_id FROM runs WHERE id = $1 AND workspace_id = $2",
+        &run.id,
+        &caller.workspace_id
     );
-    let mut runs: Vec<RunSummary> = rows.all(&app.db).await?;
-    runs.iter_mut().for_each(|run| run.present(app, caller));
-    Ok(paging.page(runs, |run| run.id.clone()))
+    let (action_id,): (String,) = tool.one(&app.db).await?;
+    actions::definition(app, &action_id, run.version).await
 }
