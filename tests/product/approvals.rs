@@ -33,13 +33,14 @@ const fn case(
     Case { key, method, level, changed_by: None, caller: Who::Agent, waits }
 }
 
-pub const CASES: [Case; 7] = [
+pub const CASES: [Case; 8] = [
     case("a_read", "GET", None, false),
     case("a_write", "POST", None, true),
     case("a_guarded_read", "GET", Some("required"), true),
     case("a_trusted_write", "POST", Some("always"), false),
     Case { caller: Who::Admin, ..case("an_admins_write", "POST", None, false) },
     Case { changed_by: Some(Who::Agent), ..case("changed_by_agent", "POST", Some("always"), true) },
+    Case { changed_by: Some(Who::Agent), ..case("still_guarded", "GET", Some("required"), true) },
     Case {
         changed_by: Some(Who::Admin),
         ..case("changed_by_admin", "POST", Some("always"), false)

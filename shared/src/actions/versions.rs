@@ -114,7 +114,7 @@ pub(crate) async fn publish(
 }
 
 /// An admin's trust is in the code that they saw, so another's change ends it. And `auto` says that
-/// a tool only reads, so it ends with a version that writes.
+/// a tool only reads, so it ends with a version that writes. `required` stays: no reset loosens.
 pub(super) async fn reset_approval(
     tx: &mut Tx,
     action_id: &str,
@@ -123,7 +123,8 @@ pub(super) async fn reset_approval(
 ) -> Result<()> {
     let by_admin = crate::agents::is_admin(&mut *tx, agent_id).await?;
     sql!(
-        "UPDATE actions SET approval = NULL WHERE id = $1 AND (NOT $2 OR (approval = 'auto' AND NOT $3))",
+        "UPDATE actions SET approval = NULL
+         WHERE id = $1 AND approval <> 'required' AND (NOT $2 OR (approval = 'auto' AND NOT $3))",
         action_id,
         by_admin,
         definition.is_read_only(),
