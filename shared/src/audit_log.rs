@@ -85,17 +85,33 @@ pub async fn list(
     paging: &Paging,
 ) -> Result<Page<Entry>> {
     caller.require(Scope::Admin)?;
-    let rows = sql!(
-        "SELECT e.id, e.created_at, g.key AS agent, e.event, e.subject, e.detail
-         FROM audit_log e JOIN agents g ON g.id = e.agent_id
-         WHERE e.workspace_id = $1 AND ($2 IS NULL OR g.key = $2)
-           AND ($3 IS NULL OR e.subject = $3) AND e.id < $4
-         ORDER BY e.id DESC LIMIT $5",
-        &caller.workspace_id,
-        filter.agent.as_deref(),
-        filter.subject.as_deref(),
-        paging.before(),
-        paging.rows(),
-    );
+    macro_rules! select_entries {
+        ($condition:literal $(, $arg:expr)*) => {
+            sql!(
+                concat!(
+                    "SELECT e.id, e.created_at, g.key AS agent, e.event, e.subject, e.detail
+                     FROM audit_log e JOIN agents g ON g.id = e.agent_id
+                     WHERE e.id < $2 AND ", $condition, " ORDER BY e.id DESC LIMIT $3"
+                ),
+                &caller.workspace_id,
+                paging.before(),
+                paging.rows()
+                $(, $arg)*
+            )
+        };
+    }
+    // A statement for each filter, so that each has its index.
+    let rows = match (filter.subject.as_deref(), filter.agent.as_deref()) {
+        (None, None) => select_entries!("e.workspace_id = $1"),
+        (None, Some(agent)) => select_entries!(
+            "e.agent_id = (SELECT id FROM agents WHERE workspace_id = $1 AND key = $4)",
+            agent
+        ),
+        (Some(subject), agent) => select_entries!(
+            "e.workspace_id = $1 AND e.subject = $4 AND ($5 IS NULL OR g.key = $5)",
+            subject,
+            agent
+        ),
+    };
     Ok(paging.page(rows.all(&app.db).await?, |entry: &Entry| entry.id.clone()))
 }

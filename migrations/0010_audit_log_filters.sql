@@ -1,0 +1,3 @@
+-- The audit log only grows, so each of its filters has an index.
+CREATE INDEX audit_log_by_agent ON audit_log (agent_id, id);
+CREATE INDEX audit_log_by_subject ON audit_log (workspace_id, subject, id);
