@@ -54,7 +54,7 @@ pub(crate) fn path_under<'a>(base_url: &Url, url: &'a Url) -> Option<&'a str> {
 
 impl Target {
     /// Turns what a tool asked for into a URL. Whether it may go there is decided later.
-    pub(crate) fn resolve(&self, text: &str) -> Result<Url, Failure> {
+    pub fn resolve(&self, text: &str) -> Result<Url, Failure> {
         if text.len() > MAX_URL_BYTES {
             return Err(Failure::too_large("the URL", MAX_URL_BYTES));
         }

@@ -94,7 +94,7 @@ async fn finish_authorization(
     Query(callback): Query<Callback>,
 ) -> Result<impl IntoResponse, ApiError> {
     let (status, text) = match connections::finish_authorization(&app, provider, callback).await {
-        Ok(text) => (StatusCode::OK, text),
+        Ok(authorized) => (StatusCode::OK, authorized.message),
         Err(Error::Refused(_, problem)) => (StatusCode::BAD_REQUEST, problem.message),
         Err(error) => return Err(error.into()),
     };

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::condition::Condition;
+pub use super::condition::{Condition, Operator};
 use super::{commit_change, visible};
 use crate::agents::{self, Caller, Scope};
 use crate::db::{Json, Tx, sql};
 use crate::{App, Error, Page, Result, audit_log, workspaces};
 
-pub(super) const MAX_ENTRIES: i64 = 30;
+pub const MAX_ENTRIES: i64 = 30;
 const MAX_AGENTS: usize = 200;
 const MAX_CONDITIONS: usize = 20;
 

@@ -35,7 +35,7 @@ pub(crate) use parameters::{with_fixed, without_fixed};
 pub(crate) use schema::Validators;
 pub(crate) use versions::{Author, free_key, publish, require_free};
 pub use versions::{Verified, Version, versions};
-pub use visibility::{Explanation, explain};
+pub use visibility::{Explained, Explanation, explain, explain_all};
 use visibility::{Standing, select_candidates};
 
 use crate::agents::{Caller, Scope};

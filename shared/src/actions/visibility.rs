@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::global::Rule;
+use super::global::{MAX_ENTRIES, Rule};
 use super::{Parameters, require_sight};
 use crate::agents::{self, Caller};
 use crate::db::{Json, sql};
-use crate::{App, Error, Result};
+use crate::{App, Error, Page, Paging, Result};
 
 /// The tools that the caller may see, each with its [`Standing`], which has the last word. The
 /// statement's own arguments start at `$4`.
@@ -66,6 +66,12 @@ pub struct Explanation {
     pub reason: String,
 }
 
+pub struct Explained {
+    /// The tool's key.
+    pub action: String,
+    pub explanation: Explanation,
+}
+
 impl Explanation {
     fn shown(step: Step, reason: &str) -> Self {
         Self { visible: true, step, reason: reason.to_owned() }
@@ -73,6 +79,10 @@ impl Explanation {
 
     fn hidden(step: Step, reason: &str) -> Self {
         Self { visible: false, step, reason: reason.to_owned() }
+    }
+
+    fn without_scopes() -> Self {
+        Self::hidden(Step::Scopes, "The agent has neither `actions:run` nor `actions:build`.")
     }
 }
 
@@ -126,12 +136,55 @@ pub async fn explain(app: &App, caller: &Caller, agent: &str, key: &str) -> Resu
     let is_deleted: Option<bool> = is_deleted.column(&app.db).await?.pop();
     let is_deleted = is_deleted.ok_or_else(|| Error::not_found("tool", key))?;
     if require_sight(&agent).is_err() {
-        let reason = "The agent has neither `actions:run` nor `actions:build`.";
-        return Ok(Explanation::hidden(Step::Scopes, reason));
+        return Ok(Explanation::without_scopes());
     }
     if is_deleted {
         return Ok(Explanation::hidden(Step::Deleted, "The tool has been deleted."));
     }
     let standing = select_candidates!(agent, "", "", "AND a.key = $4", key);
     Ok(standing.optional::<Standing>(&app.db).await?.unwrap_or_default().resolve(&agent))
+}
+
+/// [`explain`] for each live tool that `agent` sees, or for each that it does not, in order of key.
+pub async fn explain_all(
+    app: &App,
+    caller: &Caller,
+    agent: &str,
+    visible: bool,
+    paging: &Paging,
+) -> Result<Page<Explained>> {
+    #[derive(sqlx::FromRow)]
+    struct Row {
+        key: String,
+        #[sqlx(flatten)]
+        standing: Standing,
+    }
+
+    let agent = caller.standing_in_for(agents::find(&app.db, caller, agent).await?);
+    let has_sight = require_sight(&agent).is_ok();
+    let rows = sql!(
+        "SELECT a.key, t.parameters AS attachment, e.rule AS global_entry FROM actions a
+         LEFT JOIN attachments t ON t.action_id = a.id AND t.agent_id = $2
+         LEFT JOIN global_tools e ON e.action_id = a.id
+         WHERE a.workspace_id = $1 AND a.deleted_at IS NULL AND a.key > $6
+           AND (e.action_id IS NOT NULL OR ($3 AND ($4 OR t.action_id IS NOT NULL)) = $5)
+         ORDER BY a.key LIMIT $7",
+        &agent.workspace_id,
+        &agent.agent_id,
+        has_sight,
+        agent.sees_all(),
+        visible,
+        paging.after(),
+        // Only a row with a global entry can still drop out, so these fill the page.
+        paging.rows() + MAX_ENTRIES,
+    );
+    let tools = rows.all(&app.db).await?.into_iter().map(|Row { key, standing }| Explained {
+        action: key,
+        explanation: match has_sight {
+            true => standing.resolve(&agent),
+            false => Explanation::without_scopes(),
+        },
+    });
+    let tools = tools.filter(|tool| tool.explanation.visible == visible);
+    Ok(paging.page(tools.collect(), |tool| tool.action.clone()))
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod auth;
+mod check;
 mod links;
 mod oauth;
 
@@ -12,9 +13,10 @@ use utoipa::ToSchema;
 
 pub(crate) use access::Access;
 pub use auth::Auth;
+pub use check::{Check, Verdict, check, path_to_check};
 pub use links::{Link, by_ids};
 pub(crate) use links::{for_run, for_testing, login};
-pub use oauth::{Authorization, Callback, authorize, finish_authorization};
+pub use oauth::{Authorization, Authorized, Callback, authorize, finish_authorization};
 
 use crate::agents::{Caller, Scope};
 use crate::connectors::{self, Connector, Reading, SpecStatus};

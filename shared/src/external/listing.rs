@@ -30,13 +30,13 @@ pub(super) struct Listing {
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = SkippedTool)]
-pub(super) struct Skipped {
+pub struct Skipped {
     pub name: String,
     pub reason: String,
 }
 
 impl Skipped {
-    pub fn new(name: &str, reason: &str) -> Self {
+    pub(super) fn new(name: &str, reason: &str) -> Self {
         let (name, reason) = (text::clip(name, MAX_NAME_BYTES), text::clip(reason, 600));
         Self { name: name.into_owned(), reason: reason.into_owned() }
     }

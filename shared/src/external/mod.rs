@@ -18,12 +18,13 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 pub(crate) use call::Call;
-use listing::{Listing, Skipped};
+use listing::Listing;
+pub use listing::Skipped;
 pub(crate) use mirror::{claims, make_way};
+pub use package::{Package, Registry};
 use server::Server;
 use session::Session;
-pub use source::NewMcpServer;
-use source::Source;
+pub use source::{NewMcpServer, Source};
 use supervisor::Supervisor;
 pub(crate) use supervisor::Supervisors;
 
@@ -46,7 +47,7 @@ pub struct McpServer {
     pub key: String,
     #[serde(flatten)]
     #[schema(value_type = Source)]
-    source: Json<Source>,
+    pub source: Json<Source>,
     pub refresh_seconds: i64,
     /// When its tools were last read.
     pub refreshed_at: Timestamp,
@@ -57,7 +58,7 @@ pub struct McpServer {
     pub tools: Vec<String>,
     /// Tools that it lists and that cannot be served.
     #[schema(value_type = Vec<Skipped>)]
-    skipped: Json<Vec<Skipped>>,
+    pub skipped: Json<Vec<Skipped>>,
 }
 
 /// Nothing is stored unless the server starts and lists its tools.

@@ -26,17 +26,17 @@ const INSTALLER_VARIABLES: &str = r"(?i)^(PATH|HOME|TMPDIR|(NPM_CONFIG|PIP|PYENV
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Registry {
+pub enum Registry {
     Npm,
     Pypi,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub(super) struct Package {
-    registry: Registry,
-    name: String,
-    version: String,
-    command: Option<String>,
+pub struct Package {
+    pub registry: Registry,
+    pub name: String,
+    pub version: String,
+    pub command: Option<String>,
 }
 
 fn regex(pattern: &str) -> Regex {
@@ -44,7 +44,7 @@ fn regex(pattern: &str) -> Regex {
 }
 
 impl Package {
-    pub fn checked(
+    pub(super) fn checked(
         registry: Registry,
         name: &str,
         version: &str,
@@ -83,7 +83,7 @@ impl Package {
     }
 
     /// Its program, with nothing in its environment but a PATH and a HOME. Installs it if need be.
-    pub async fn command(&self, folder: &Folder) -> anyhow::Result<Command> {
+    pub(super) async fn command(&self, folder: &Folder) -> anyhow::Result<Command> {
         let installing = tokio::time::timeout(INSTALL_TIME_LIMIT, self.install_once(folder));
         let installed = installing.await.context("it takes over five minutes").flatten();
         installed.with_context(|| format!("cannot install {} {}", self.name, self.version))?;

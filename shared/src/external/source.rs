@@ -49,14 +49,14 @@ pub struct NewMcpServer {
 #[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[schema(as = McpServerSource)]
-pub(super) enum Source {
+pub enum Source {
     Remote { url: Url },
     Local { package: Package, args: Vec<String>, plain_env: BTreeMap<String, String> },
 }
 
 impl Source {
     /// For the audit log: without the path, arguments and variables, where a secret may be.
-    pub fn outline(&self) -> Value {
+    pub(super) fn outline(&self) -> Value {
         match self {
             Self::Remote { url } => json!({"origin": audit_log::origin(url)}),
             Self::Local { package, .. } => json!({"package": package}),

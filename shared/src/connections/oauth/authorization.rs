@@ -29,6 +29,14 @@ pub struct Authorization {
     pub expires_at: Timestamp,
 }
 
+/// A consent that has been stored.
+pub struct Authorized {
+    pub connector: String,
+    pub connection_id: String,
+    /// For the person who consented.
+    pub message: String,
+}
+
 /// What the provider sends the browser back with.
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -99,17 +107,17 @@ pub async fn authorize(app: &App, caller: &Caller, connection_id: &str) -> Resul
 }
 
 /// Needs no API key: `state` is the proof. `provider` is the last segment of the URL that the
-/// browser came back to. Gives a sentence for the person.
+/// browser came back to.
 pub async fn finish_authorization(
     app: &App,
     provider: String,
     callback: Callback,
-) -> Result<String> {
+) -> Result<Authorized> {
     // A code works once, so closing the browser must not cut the exchange off.
     app.tasks.spawn(finish(app.clone(), provider, callback)).await.context("an authorization")?
 }
 
-async fn finish(app: App, provider: String, callback: Callback) -> Result<String> {
+async fn finish(app: App, provider: String, callback: Callback) -> Result<Authorized> {
     let stale = || failed("this link has been used already, has expired, or is not one of ours");
     let visit = sql!(
         "DELETE FROM oauth_authorizations WHERE state_sha256 = $1 AND expires_at > $2
@@ -147,10 +155,12 @@ async fn finish(app: App, provider: String, callback: Callback) -> Result<String
     app.bus.publish(&connection_id, Notice::Changed);
 
     let done = format!("Toolsmith is connected to {connector}.");
-    Ok(match connections::catch_up_on_spec(&app, &workspace_id, connection_id).await {
+    let caught_up = connections::catch_up_on_spec(&app, &workspace_id, connection_id.clone());
+    let message = match caught_up.await {
         Ok(()) => format!("{done} You can close this page."),
         Err(error) => format!("{done} {}", error.into_problem()?.message),
-    })
+    };
+    Ok(Authorized { connector, connection_id, message })
 }
 
 impl Callback {

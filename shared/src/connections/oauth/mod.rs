@@ -11,7 +11,7 @@ use anyhow::Context;
 use sandbox::Credentials;
 use serde::{Deserialize, Serialize};
 
-pub use authorization::{Authorization, Callback, authorize, finish_authorization};
+pub use authorization::{Authorization, Authorized, Callback, authorize, finish_authorization};
 pub(super) use client::Client;
 pub(super) use renewal::{TokenId, current, needs_authorization};
 
