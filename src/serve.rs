@@ -34,11 +34,19 @@ pub async fn run(settings: Settings, model: &ModelSettings, role: Role) -> anyho
         eprintln!("Made a first workspace. Keep these keys, which are not shown again:");
         print_json(&founded);
         eprintln!("{}", crate::mcp_config::directions(&app, &founded.agent_key));
+        eprintln!("{}", console_invitation(&app, &founded.api_key).await?);
     }
     tracing::info!("listening on {}", app.settings.listen_url());
     stop.await;
     shut_down(&app).await?;
     Ok(true)
+}
+
+pub async fn console_invitation(app: &App, api_key: &str) -> anyhow::Result<String> {
+    let link = shared::sessions::one_time_link(app, api_key).await?;
+    Ok(format!(
+        "\nOpen the console with this link. It signs you in once, within the hour:\n\n  {link}"
+    ))
 }
 
 /// Everything runs in the background from here, until `app.stopping`.

@@ -1,5 +1,6 @@
 //! Toolsmith's HTTP interfaces: thin adapters over the domain.
 
+pub mod console;
 mod health;
 mod mcp;
 mod rest;
@@ -9,7 +10,11 @@ use shared::App;
 
 /// Everything that an API process serves.
 pub fn router(app: &App) -> Router {
-    rest::router().merge(mcp::router(app)).merge(health::router()).with_state(app.clone())
+    rest::router()
+        .merge(mcp::router(app))
+        .merge(console::router(app))
+        .merge(health::router())
+        .with_state(app.clone())
 }
 
 /// Health and metrics alone, which is all that a worker serves.

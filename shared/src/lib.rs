@@ -25,6 +25,7 @@ pub mod queue;
 pub mod runs;
 pub mod search;
 pub mod servers;
+pub mod sessions;
 pub mod spec;
 pub mod text;
 mod time;

@@ -52,6 +52,7 @@ pub async fn run(mut settings: Settings, model: &ModelSettings) -> anyhow::Resul
             client.url
         );
         println!("{}", directions(&app, &new_agent_key(&app, FIRST_WORKSPACE).await?));
+        println!("{}", serve::console_invitation(&app, &api_key).await?);
         println!("\nThe whole API is described at {}/openapi.json.", client.url);
         stop.await;
     }

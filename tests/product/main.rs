@@ -10,6 +10,7 @@ mod audit_log;
 mod building;
 mod cli;
 mod connectors;
+mod console;
 mod demo;
 mod drafting;
 mod eval;

@@ -14,7 +14,7 @@ pub struct ErrorBody {
     error: Problem,
 }
 
-pub struct ApiError(StatusCode, Problem);
+pub struct ApiError(pub StatusCode, pub Problem);
 
 impl From<Error> for ApiError {
     fn from(error: Error) -> Self {

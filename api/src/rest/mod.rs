@@ -24,6 +24,7 @@ use utoipa::openapi::{Content, Ref, ResponseBuilder};
 use utoipa::{OpenApi, PartialSchema};
 use utoipa_axum::router::OpenApiRouter;
 
+pub(crate) use error::ApiError;
 pub(crate) use extract::{Call, typed};
 
 /// Room for a run's largest input. Only a connector, which may carry a spec, gets more.

@@ -45,13 +45,17 @@ pub struct Caller {
 
 impl Caller {
     pub async fn authenticate(app: &App, api_key: &str) -> Result<Self> {
+        Self::of_key_hash(app, &ids::digest(api_key.trim())).await
+    }
+
+    pub(crate) async fn of_key_hash(app: &App, hash: &str) -> Result<Self> {
         let caller = sql!(
             "SELECT a.workspace_id, a.id AS agent_id, a.key AS agent_key, a.scopes, a.sees,
                     a.environment, a.group_keys AS groups, a.attended
              FROM api_keys k JOIN agents a ON a.id = k.agent_id
              WHERE k.hash = $1 AND k.revoked_at IS NULL
                AND (k.expires_at IS NULL OR k.expires_at > $2)",
-            &ids::digest(api_key.trim()),
+            hash,
             Timestamp::now(),
         );
         caller.optional(&app.db).await?.ok_or_else(|| {
@@ -132,7 +136,7 @@ impl Caller {
         self.is_admin() || self.sees == Sees::All
     }
 
-    pub(crate) fn require(&self, scope: Scope) -> Result<()> {
+    pub fn require(&self, scope: Scope) -> Result<()> {
         if self.holds(scope) {
             return Ok(());
         }

@@ -1,0 +1,45 @@
+//! One request that a tool made, and its response.
+
+use maud::{Markup, html};
+use sandbox::RequestRecord;
+
+use super::{Tone, badge, count, duration, javascript, json, notice, plain};
+
+pub fn exchange(request: &RequestRecord) -> Markup {
+    let status = match request.status {
+        Some(status @ ..400) => badge(Tone::Success, status),
+        Some(status) => badge(Tone::Danger, status),
+        None => badge(Tone::Danger, "No answer"),
+    };
+    let headers = request.response_headers.iter().map(|(name, value)| format!("{name}: {value}\n"));
+    html! {
+        details.exchange {
+            summary {
+                span.method { (request.method) }
+                span.address { (request.url) }
+                @if request.write { (badge(Tone::Warning, "Write")) }
+                @if request.replayed { (badge(Tone::Neutral, "Replayed")) }
+                (status)
+                span.figure.muted { (duration(request.duration_ms)) }
+            }
+            .stack.tight {
+                @if let Some(error) = &request.error { (notice(Tone::Danger, error)) }
+                @if let Some(sent) = &request.request_body { p.eyebrow { "Request" } (body(sent)) }
+                @if request.status.is_some() {
+                    p.eyebrow { "Response · " (count(request.response_bytes as i64, "byte")) }
+                }
+                @if !request.response_headers.is_empty() { (plain(&headers.collect::<String>())) }
+                @if let Some(received) = &request.response_body { (body(received)) }
+            }
+        }
+    }
+}
+
+/// A record keeps only a body's beginning, so JSON may be cut short.
+fn body(text: &str) -> Markup {
+    match serde_json::from_str::<serde_json::Value>(text) {
+        Ok(value) => json(&value),
+        Err(_) if text.starts_with(['{', '[']) => javascript(text),
+        Err(_) => plain(text),
+    }
+}

@@ -1,0 +1,8 @@
+//! The web console. The ignored tests play a scenario of `tests/console/` in Chromium.
+
+mod chromium;
+mod frame;
+mod visitor;
+
+pub use chromium::Scenario;
+pub use visitor::Visitor;
