@@ -1,16 +1,29 @@
 //! Text and JSON that users give as an argument or a file.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use serde::de::DeserializeOwned;
+use shared::spec::MAX_SPEC_BYTES;
+
+/// No input is larger than a spec.
+const MAX_FILE_BYTES: usize = MAX_SPEC_BYTES;
 
 pub fn file(path: &Path) -> anyhow::Result<String> {
-    let text = match path.to_str() {
-        Some("-") => std::io::read_to_string(std::io::stdin()),
-        _ => std::fs::read_to_string(path),
+    let read = || {
+        let source: Box<dyn Read> = match path.to_str() {
+            Some("-") => Box::new(io::stdin()),
+            _ => Box::new(File::open(path)?),
+        };
+        let mut bytes = Vec::new();
+        source.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() <= MAX_FILE_BYTES, "it is larger than {} MiB", MAX_FILE_BYTES >> 20);
+        let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+        text.context("it is not UTF-8 text; save it as UTF-8")
     };
-    let text = text.with_context(|| format!("cannot read {} as UTF-8 text", path.display()))?;
+    let text = read().with_context(|| format!("cannot read {}", path.display()))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 

@@ -5,6 +5,7 @@ mod bridge;
 mod build;
 mod client;
 mod demo;
+mod environment;
 mod eval;
 mod input;
 mod mcp_config;
@@ -15,7 +16,7 @@ mod session;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 use shared::config::Settings;
 use tracing_subscriber::EnvFilter;
 use worker::ModelSettings;
@@ -28,6 +29,8 @@ use serve::Role;
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    environment: environment::Arguments,
     #[command(flatten)]
     settings: Settings,
     #[command(flatten)]
@@ -62,10 +65,13 @@ enum Command {
     Eval(eval::Arguments),
 }
 
+fn main() -> ExitCode {
+    shared::web::converter::enlist().unwrap_or_else(|| run(environment::read_command_line()))
+}
+
 #[tokio::main]
-async fn main() -> ExitCode {
+async fn run(Cli { command, settings, model, .. }: Cli) -> ExitCode {
     sandbox::install_tls();
-    let Cli { command, settings, model } = read_command_line();
     start_logging(matches!(command, Command::Serve | Command::Api | Command::Worker));
     let succeeded = match command {
         Command::Demo => demo::run(settings, &model).await,
@@ -89,19 +95,6 @@ async fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
-}
-
-/// An empty variable is an unset one, which is what a Compose file means by it.
-fn read_command_line() -> Cli {
-    let is_empty = |name| std::env::var_os(name).is_some_and(|value| value.is_empty());
-    let command = Cli::command().mut_args(|flag| {
-        if flag.get_env().map(ToOwned::to_owned).is_some_and(is_empty) {
-            flag.env(None)
-        } else {
-            flag
-        }
-    });
-    Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
 }
 
 fn start_logging(is_service: bool) {

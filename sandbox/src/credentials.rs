@@ -159,10 +159,9 @@ impl Auth {
         Ok(match self {
             Self::None {} | Self::Withheld(_) => self,
             Self::Bearer { token } => {
-                let token = token.trim_start();
-                Self::Bearer {
-                    token: filled("token", token.strip_prefix("Bearer ").unwrap_or(token))?,
-                }
+                let scheme = token.trim_start().split_once(' ');
+                let scheme = scheme.filter(|(word, _)| word.eq_ignore_ascii_case("bearer"));
+                Self::Bearer { token: filled("token", scheme.map_or(&token, |(_, rest)| rest))? }
             }
             Self::Header { name, value } => {
                 Self::Header { name: filled("name", &name)?, value: filled("value", &value)? }

@@ -52,7 +52,7 @@ pub(crate) fn parse_method(text: &str) -> Result<Method, String> {
 }
 
 /// Whether a header steers the connection, the framing or the routing, which only the host may do.
-pub(crate) fn is_host_header(name: &HeaderName) -> bool {
+pub fn is_host_header(name: &HeaderName) -> bool {
     matches!(
         name.as_str(),
         "accept-encoding"

@@ -268,10 +268,3 @@ pub async fn expire(app: &App, link: &Link) -> Result<()> {
         .await?;
     Ok(())
 }
-
-/// Runs a parser where it neither stalls other work nor, if it panics, ends its caller.
-pub async fn off_thread<T: Send + 'static>(
-    parse: impl FnOnce() -> Result<T, String> + Send + 'static,
-) -> Result<T, String> {
-    tokio::task::spawn_blocking(parse).await.unwrap_or_else(|_| Err("it is malformed".to_owned()))
-}

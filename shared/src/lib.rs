@@ -4,6 +4,7 @@ pub mod actions;
 pub mod agents;
 mod app;
 pub mod audit_log;
+pub mod blocking;
 pub mod builds;
 pub mod config;
 pub mod connections;

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use reqwest::Method;
 use serde_json::{Value, json};
 use shared::config::given;
+use shared::pasted::Curl;
 use shared::text::{MAX_KEY_CHARS, is_key_char};
 use url::Url;
 
@@ -23,7 +24,7 @@ const KEPT_FIELDS: [&str; 7] = [
     "extra_origins",
 ];
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "The API (kept for later builds)")]
 pub struct ApiArguments {
     /// The connector's key [default: from --base-url, or the builder picks]
@@ -62,6 +63,37 @@ pub struct ApiArguments {
 }
 
 impl ApiArguments {
+    /// With the address and the credentials of a curl command, where no flag gives them.
+    pub fn completed_by(mut self, command: &str) -> anyhow::Result<Self> {
+        let curl = Curl::first(command).context("--curl holds no curl command with a URL")?;
+        let stated = given(&self.base_url).and_then(|url| Url::parse(url).ok());
+        let is_elsewhere = stated
+            .zip(curl.origin())
+            .is_some_and(|(url, origin)| url.origin().ascii_serialization() != origin);
+        if self.base_url.is_none() {
+            let origin =
+                curl.origin().context("--curl names no http or https host; give --base-url")?;
+            self.base_url = Some(origin);
+        }
+        if self.auth.is_none()
+            && self.bearer.is_none()
+            && self.basic.is_none()
+            && self.header.is_empty()
+        {
+            let auth = curl.auth().map_err(|why| {
+                anyhow!(
+                    "--curl: {why}; give the real one with --bearer, --header, --basic or --auth"
+                )
+            })?;
+            ensure!(
+                auth.is_empty() || !is_elsewhere,
+                "--curl has credentials for another host than --base-url"
+            );
+            self.auth = (!auth.is_empty()).then(|| json!(auth).to_string());
+        }
+        Ok(self)
+    }
+
     /// Returns the connector's key, if the flags name one.
     pub async fn connect(
         &self,
@@ -70,7 +102,7 @@ impl ApiArguments {
     ) -> anyhow::Result<Option<String>> {
         let (changes, auth) = (self.profile()?, self.auth()?);
         let base_url = given(&self.base_url).map(sandbox::parse_base_url).transpose();
-        let base_url = base_url.map_err(|why| anyhow::anyhow!("--base-url: {why}"))?;
+        let base_url = base_url.map_err(|why| anyhow!("--base-url: {why}"))?;
         let sets_up = !changes.is_empty() || auth.is_some() || self.build_testing.is_some();
         let key = match (&self.connector, &base_url) {
             (Some(key), _) => shared::text::key("--connector", key)?,

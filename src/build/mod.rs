@@ -20,8 +20,8 @@ use crate::session::{ServerArguments, Session};
 use connect::ApiArguments;
 use display::Display;
 
-const HOW_TO_CONNECT: &str = "With this command, add an API with --base-url, --spec and --bearer, \
-                              or allow tests on one with --connector KEY --build-testing reads.";
+const HOW_TO_CONNECT: &str = "With this command, add an API with --curl or with --base-url, --spec and \
+                              --bearer, or allow tests on one with --connector KEY --build-testing reads.";
 const EXAMPLES: &str = "Examples:
   toolsmith build 'List the titles of the open issues of a repository' \\
     --base-url https://gitea.example.com/api/v1 --spec https://gitea.example.com/swagger.v1.json \\
@@ -39,9 +39,12 @@ pub struct Arguments {
     /// The new tool's key [default: the builder names it]
     #[arg(long)]
     key: Option<String>,
-    /// What you know about the API, such as a curl command; or @FILE
+    /// What you know about the API, or @FILE
     #[arg(long, value_name = "TEXT")]
     context: Option<String>,
+    /// A curl command that works, or @FILE: the API's address, its credentials and an example
+    #[arg(long, value_name = "COMMAND")]
+    curl: Option<String>,
     /// The JSON input to test with, or @FILE
     #[arg(long, value_name = "JSON", visible_alias = "example")]
     example_input: Option<String>,
@@ -94,7 +97,12 @@ async fn build(
 ) -> anyhow::Result<Value> {
     let Arguments { description, hold, .. } = arguments;
     let client = &session.client;
-    let context = arguments.context.as_deref().map(input::text).transpose()?;
+    let mut context = arguments.context.as_deref().map(input::text).transpose()?;
+    let mut api = arguments.api.clone();
+    if let Some(command) = arguments.curl.as_deref().map(input::text).transpose()? {
+        api = api.completed_by(&command)?;
+        context = Some(format!("{}\n\n{command}", context.unwrap_or_default()));
+    }
     let example_input = arguments.example_input.as_deref();
     let example_input =
         example_input.map(|json| input::json("--example-input", json)).transpose()?;
@@ -104,7 +112,7 @@ async fn build(
         display
             .line(&format!("Using the server at {}, with its own model and settings.", client.url));
     }
-    let connector = arguments.api.connect(client, &display).await?;
+    let connector = api.connect(client, &display).await?;
 
     let (path, brief) = match &arguments.update {
         Some(key) => {

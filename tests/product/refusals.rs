@@ -75,48 +75,6 @@ async fn a_bad_tool_is_not_saved() {
     assert_eq!(world.shop.requests(), [""; 0]);
 }
 
-/// Each of `length` definitions refers `width` times to the next.
-fn chain(length: usize, width: usize) -> Value {
-    let link = |to: usize| json!({"$ref": format!("#/$defs/{to}")});
-    let mut schema = link(0);
-    for from in 0..length {
-        schema["$defs"][from.to_string()] = json!({"anyOf": vec![link(from + 1); width]});
-    }
-    schema["$defs"][length.to_string()] = json!({"required": ["needed"]});
-    schema
-}
-
-#[tokio::test]
-async fn references_in_a_schema_cannot_exhaust_the_stack_or_the_processor() {
-    let world = World::new().await;
-    let run = async |key: &str, schema: Value, input: Value| {
-        let tool = with(script(key, "return 1;"), json!({"input_schema": schema}));
-        world.admin.post("/v1/actions", tool).await.expect(201);
-        world.admin.post(&format!("/v1/actions/{key}/run"), json!({"input": input})).await
-    };
-
-    let tree = json!({"properties": {"a": {"$ref": "#"}}, "allOf": [{"$ref": "#"}]});
-    run("tree", tree, nested(99)).await.expect(200);
-    let anchored = json!({
-        "$id": "https://example.com/schema",
-        "properties": {"a": {"$ref": "#count"}},
-        "$defs": {"count": {"$anchor": "count", "type": "integer"}},
-    });
-    run("anchored", anchored, nested(1)).await.expect(200);
-    let older = json!({
-        "$schema": "http://json-schema.org/draft-07/schema#",
-        "properties": {"a": {"$id": "#/properties/a", "items": {"$ref": "#/definitions/count"}}},
-        "definitions": {"count": {"type": "integer"}},
-    });
-    run("older", older, json!({"a": vec![1; 10_000]})).await.expect(200);
-    let within = run("within", chain(195, 1), json!({})).await;
-    mentions(&within.refused(422, "invalid_input"), &["anyOf"]);
-    for (key, schema) in [("long", chain(3000, 1)), ("wide", chain(40, 2))] {
-        let answer = run(key, schema, json!({})).await;
-        mentions(&answer.refused(422, "invalid_input"), &["simplify the schema"]);
-    }
-}
-
 #[tokio::test]
 async fn a_bad_connector_is_not_added() {
     let world = World::unconnected(&[]).await;

@@ -4,6 +4,7 @@ use axum::Router;
 use axum::http::HeaderMap;
 use axum::response::{Html, Redirect};
 use axum::routing::{get, post};
+use flate2::{Compress, Compression, FlushCompress};
 use serde_json::{Value, json};
 
 use crate::harness::{World, mentions, script, serve, with};
@@ -15,29 +16,47 @@ fn tool(kind: &str) -> Value {
     json!({"implementation": {"type": kind}})
 }
 
-fn pdf(text: &str) -> String {
-    let content = format!("BT /F 12 Tf 50 700 Td ({text}) Tj ET");
-    let objects = [
-        "<< /Type /Catalog /Pages 2 0 R >>",
-        "<< /Type /Pages /Kids [3 0 R] /Count 1 /MediaBox [0 0 600 800] >>",
-        "<< /Type /Page /Parent 2 0 R /Contents 4 0 R /Resources << /Font << /F 5 0 R >> >> >>",
-        &format!("<< /Length {} >>\nstream\n{content}\nendstream", content.len()),
-        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
+fn pdf(filter: &str, content: &[u8]) -> Vec<u8> {
+    let head = format!("<< {filter} /Length {} >>\nstream\n", content.len());
+    let objects: [&[u8]; 5] = [
+        b"<< /Type /Catalog /Pages 2 0 R >>",
+        b"<< /Type /Pages /Kids [3 0 R] /Count 1 /MediaBox [0 0 600 800] >>",
+        b"<< /Type /Page /Parent 2 0 R /Contents 4 0 R /Resources << /Font << /F 5 0 R >> >> >>",
+        &[head.as_bytes(), content, b"\nendstream"].concat(),
+        b"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
     ];
-    let mut file = "%PDF-1.4\n".to_owned();
+    let mut file = b"%PDF-1.4\n".to_vec();
     let mut table = "xref\n0 6\n0000000000 65535 f \n".to_owned();
     for (number, object) in (1..).zip(objects) {
         table += &format!("{:010} 00000 n \n", file.len());
-        file += &format!("{number} 0 obj\n{object}\nendobj\n");
+        file.extend([format!("{number} 0 obj\n").as_bytes(), object, b"\nendobj\n"].concat());
     }
-    format!("{file}{table}trailer\n<< /Size 6 /Root 1 0 R >>\nstartxref\n{}\n%%EOF", file.len())
+    table += &format!("trailer\n<< /Size 6 /Root 1 0 R >>\nstartxref\n{}\n%%EOF", file.len());
+    [file, table.into_bytes()].concat()
+}
+
+/// Two megabytes that inflate to two gigabytes.
+fn inflating_pdf() -> Vec<u8> {
+    let mut block = Vec::with_capacity(4096);
+    let mut deflate = Compress::new(Compression::best(), false);
+    deflate.compress_vec(&vec![b' '; 1 << 20], &mut block, FlushCompress::Full).unwrap();
+    pdf("/Filter /FlateDecode", &[&[0x78, 0x9c], &block.repeat(2048)[..]].concat())
 }
 
 async fn site() -> String {
+    // HTML opens every unclosed tag again in each paragraph.
+    let unclosed: String = (0..1000).map(|id| format!("<b id={id}>")).collect();
+    let multiplying = format!("<p>{unclosed}{}", "<p>a".repeat(50_000));
     let router = Router::new()
         .route("/page", get(async || Html(PAGE)))
         .route("/moved", get(async || Redirect::to("/page")))
-        .route("/manual", get(async || pdf("Parcels wait a week.")))
+        .route(
+            "/manual",
+            get(async || pdf("", b"BT /F 12 Tf 50 700 Td (Parcels wait a week.) Tj ET")),
+        )
+        .route("/broken", get(async || "%PDF-1.4 and no more"))
+        .route("/inflating", get(async || inflating_pdf()))
+        .route("/multiplying", get(async || Html(multiplying)))
         .route("/long", get(async || "é".repeat(20_000) + "end"));
     serve(router).await
 }
@@ -74,6 +93,22 @@ async fn pages_and_pdfs_are_read_as_markdown_in_parts() {
     mentions(failure(&fetch("/gone", 0).await, "api_error"), &["404"]);
     let login = json!({"url": site.replace("//", "//me:secret@")});
     mentions(failure(&world.admin.run("web_fetch", login).await, "invalid_input"), &["password"]);
+}
+
+#[tokio::test]
+async fn a_document_that_exhausts_its_converter_fails_only_its_own_run() {
+    let (world, site) = (World::new().await, site().await);
+    world.admin.post(ACTIONS, tool("web_fetch")).await.expect(201);
+    let fetch = async |path: &str| {
+        world.admin.run("web_fetch", json!({"url": format!("{site}{path}")})).await
+    };
+    for path in ["/inflating", "/multiplying"] {
+        // On a busy machine the run's own time may end first.
+        let error = fetch(path).await["error"].to_string();
+        assert!(error.contains("512 MiB") || error.contains("time_limit"), "{path}: {error}");
+    }
+    mentions(failure(&fetch("/broken").await, "network_error"), &["the PDF is malformed"]);
+    mentions(&fetch("/manual").await["output"].to_string(), &["Parcels wait a week."]);
 }
 
 #[tokio::test]

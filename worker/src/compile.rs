@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use shared::actions::{Definition, NewAction, TestCase, schema};
-use shared::{Error, Result};
+use shared::{Error, Result, blocking};
 
 use crate::draft::Written;
 use crate::job::{Job, Report, stop};
@@ -44,8 +44,9 @@ async fn compile(job: &Job<'_>, name: &str) -> Result<NewAction> {
     let gone = || stop("unknown_operation", "Its connection or its spec has changed.");
     let link = job.lease.links().await?.pop().ok_or_else(gone)?;
     let spec = link.revalidated_connector(job.app).await?.spec(job.app).await?.ok_or_else(gone)?;
-    let operation = spec.find(name).ok_or_else(gone)?;
-    let compiled = spec.compile(operation).map_err(|why| stop("invalid_operation", why))?;
+    let name = name.to_owned();
+    let compiled = blocking::run(move || Some(spec.compile(spec.find(&name)?))).await?;
+    let compiled = compiled.ok_or_else(gone)?.map_err(|why| stop("invalid_operation", why))?;
     let key = job.brief.key.clone().unwrap_or_else(|| compiled.key.clone());
     let definition =
         Definition::compiled(link.key(), compiled, Some(job.brief.description.clone()));

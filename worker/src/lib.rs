@@ -7,7 +7,7 @@ mod judge;
 mod model;
 mod progress;
 mod prompt;
-mod reply;
+pub mod reply;
 mod research;
 mod service;
 pub mod sources;

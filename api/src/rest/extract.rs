@@ -12,13 +12,14 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use shared::agents::{Caller, STATE_HEADER};
 use shared::idempotency::IdempotencyKey;
-use shared::json::MAX_DEPTH;
+use shared::json::{MAX_DEPTH, has_more_values};
 use shared::text::clip;
 use shared::{App, Error, Kind};
 use utoipa::IntoParams;
 
 use super::error::ApiError;
 
+const MAX_BODY_VALUES: usize = 2_000_000;
 const MAX_WAIT: Duration = Duration::from_secs(600);
 
 /// An authenticated call.
@@ -80,6 +81,10 @@ async fn read_json(request: Request) -> Result<Value, Error> {
     }
     let text =
         str::from_utf8(bytes).map_err(|why| malformed(format!("The body is not UTF-8: {why}.")))?;
+    if has_more_values(text, MAX_BODY_VALUES) {
+        let message = format!("The body holds more than {MAX_BODY_VALUES} JSON values.");
+        return Err(Error::new(Kind::TooLarge, "too_large", message));
+    }
     match serde_json::from_str(text) {
         Ok(body @ Value::Object(_)) => Ok(body),
         Ok(_) => Err(malformed("The body must be a JSON object.".to_owned())),

@@ -188,7 +188,7 @@ impl Definition {
 
     async fn check_implementation(&self, app: &App) -> Result<()> {
         let stored = serde_json::json!(self.implementation);
-        json::check("implementation", &stored, MAX_IMPLEMENTATION_BYTES)?;
+        json::check_sendable("implementation", &stored, MAX_IMPLEMENTATION_BYTES)?;
         let checked = app.sandbox.check(&self.implementation).await?;
         checked.map_err(|failure| bad_implementation(failure.message))?;
         match self.implementation.source() {

@@ -1,114 +1,222 @@
-//! A bound on the work of checking a value. Through `$ref`, a small schema can ask for more stack
-//! than a thread has, or for exponential time, and the validator has no limit of its own.
+//! A bound on the work of checking a value. A small schema can ask for more stack than a thread
+//! has, or for exponential time, and the validator has no limit of its own.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
 
 use referencing::{Draft, Registry, Resolver};
+use regex::Regex;
 use serde_json::Value;
 
-const MAX_STEPS: usize = 500_000;
+/// A step is about the work of applying one plain subschema to one part of a value.
+const MAX_STEPS: usize = 5_000_000;
 const MAX_DEPTH: usize = 400;
+/// For one match of a pattern that has look-around or back-references.
+pub(super) const MAX_BACKTRACKS: usize = 10_000;
 const BASE_URI: &str = "json-schema:///";
 
-const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 const ON_THE_VALUE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
 const ON_EACH_ITEM: [&str; 4] = ["items", "additionalItems", "contains", "unevaluatedItems"];
 const ON_OTHER_FIELDS: [&str; 2] = ["additionalProperties", "unevaluatedProperties"];
 
-pub(super) fn has_references(schema: &Value) -> bool {
-    match schema {
-        Value::Array(items) => items.iter().any(has_references),
-        Value::Object(fields) => fields
-            .iter()
-            .any(|(name, inner)| REFERENCES.contains(&&**name) || has_references(inner)),
-        _ => false,
+static BACKTRACKING: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\(\?<?[=!]|\\[1-9kbB]").expect("a valid pattern"));
+
+/// A schema's subschemas, with references resolved. The root comes first.
+pub(super) struct Effort {
+    nodes: Vec<Node>,
+    pub distinct_patterns: usize,
+}
+
+/// One subschema: what it costs, and which others it may apply to what.
+#[derive(Default)]
+struct Node {
+    listed_values: usize,
+    compares_items: bool,
+    on_text: Option<Matching>,
+    on_names: Vec<Matching>,
+    on_the_value: Vec<usize>,
+    by_position: Vec<usize>,
+    on_each_item: Vec<usize>,
+    by_name: HashMap<String, usize>,
+    on_other_fields: Vec<usize>,
+    on_each_field: Vec<usize>,
+    on_each_name: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+enum Matching {
+    Linear,
+    Backtracking,
+}
+
+impl Matching {
+    fn steps(self, bytes: usize) -> usize {
+        match self {
+            Self::Linear => 1 + bytes / 8,
+            // Each backtrack may scan the rest of the text again.
+            Self::Backtracking => 1000 + bytes.saturating_mul(bytes.min(MAX_BACKTRACKS)) / 500,
+        }
     }
 }
 
-/// Visits every subschema that could apply to every part of `value`, until that proves too much.
-pub(super) fn is_bounded(schema: &Value, value: &Value) -> bool {
-    let walk = || {
+impl Effort {
+    pub fn of(schema: &Value) -> Result<Self, Unreadable> {
         let draft = Draft::default().detect(schema);
-        let registry = Registry::new().draft(draft).add(BASE_URI, schema).ok()?.prepare().ok()?;
-        let resolver = registry.resolver(referencing::uri::from_str(BASE_URI).ok()?);
-        Walk::default().enter(schema, value, &resolver, draft)
-    };
-    walk().is_some()
+        let registry = Registry::new().draft(draft).add(BASE_URI, schema)?.prepare()?;
+        let resolver = registry.resolver(referencing::uri::from_str(BASE_URI)?);
+        let mut reader = Reader::default();
+        reader.enter(schema, &resolver, draft)?;
+        let mut nodes = Vec::new();
+        while let Some((schema, resolver, draft)) = reader.found.get(nodes.len()).cloned() {
+            nodes.push(reader.read(schema, &resolver, draft)?);
+        }
+        Ok(Self { nodes, distinct_patterns: reader.patterns.len() })
+    }
+
+    /// The most that checking `value` can take. None if that is too much.
+    pub fn steps(&self, value: &Value) -> Option<usize> {
+        let mut walk = Walk { nodes: &self.nodes, steps: 0, open: Vec::new() };
+        walk.visit(0, value, 0).map(|()| walk.steps)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Unreadable {
+    #[error(transparent)]
+    Reference(#[from] referencing::Error),
+    #[error("`$dynamicRef` and `$recursiveRef` are not supported; use `$ref`")]
+    Dynamic,
 }
 
 #[derive(Default)]
-struct Walk {
-    steps: usize,
-    /// The subschemas being applied, each with its part of the value.
-    open: Vec<(*const Value, *const Value)>,
+struct Reader<'a> {
+    found: Vec<(&'a Value, Resolver<'a>, Draft)>,
+    positions: HashMap<*const Value, usize>,
+    patterns: HashSet<&'a str>,
 }
 
-impl Walk {
+impl<'a> Reader<'a> {
+    fn position(&mut self, schema: &'a Value, resolver: Resolver<'a>, draft: Draft) -> usize {
+        *self.positions.entry(schema).or_insert_with(|| {
+            self.found.push((schema, resolver, draft));
+            self.found.len() - 1
+        })
+    }
+
     fn enter(
         &mut self,
-        schema: &Value,
-        value: &Value,
-        outer: &Resolver,
+        schema: &'a Value,
+        outer: &Resolver<'a>,
         draft: Draft,
-    ) -> Option<()> {
+    ) -> Result<usize, Unreadable> {
         let draft = draft.detect(schema);
-        let resolver = outer.in_subresource(draft.create_resource_ref(schema)).ok()?;
-        self.visit(schema, value, &resolver, draft)
+        let resolver = outer.in_subresource(draft.create_resource_ref(schema))?;
+        Ok(self.position(schema, resolver, draft))
     }
 
-    fn visit(
+    fn matching(&mut self, pattern: &'a str) -> Matching {
+        self.patterns.insert(pattern);
+        if BACKTRACKING.is_match(pattern) { Matching::Backtracking } else { Matching::Linear }
+    }
+
+    fn read(
         &mut self,
-        schema: &Value,
-        value: &Value,
-        resolver: &Resolver,
+        schema: &'a Value,
+        resolver: &Resolver<'a>,
         draft: Draft,
-    ) -> Option<()> {
-        self.steps += 1;
-        if self.steps > MAX_STEPS || self.open.len() > MAX_DEPTH {
-            return None;
+    ) -> Result<Node, Unreadable> {
+        // Where these lead depends on the way to them, so no graph holds them.
+        if schema["$dynamicRef"].is_string() || schema["$recursiveRef"].is_string() {
+            return Err(Unreadable::Dynamic);
         }
-        let pair = (&raw const *schema, &raw const *value);
-        // The validator also stops where a schema comes back to itself on the same value.
-        if self.open.iter().rev().take_while(|open| open.1 == pair.1).any(|open| *open == pair) {
-            return Some(());
+        let one = |keyword: &str| schema.get(keyword).filter(|inner| inner.is_object());
+        let listed = |keyword: &str| schema[keyword].as_array().into_iter().flatten();
+        let named = |keyword: &str| schema[keyword].as_object().into_iter().flatten();
+        let unnamed = |keyword: &str| named(keyword).map(|(_, inner)| inner);
+        let mut enter = |schemas: &mut dyn Iterator<Item = &'a Value>| {
+            schemas.map(|inner| self.enter(inner, resolver, draft)).collect::<Result<Vec<_>, _>>()
+        };
+
+        let whole = ON_THE_VALUE.into_iter().flat_map(|it| one(it).into_iter().chain(listed(it)));
+        let mut whole = whole.chain(unnamed("dependentSchemas")).chain(unnamed("dependencies"));
+        let names = named("properties").map(|(name, _)| name.clone());
+        let mut node = Node {
+            listed_values: listed("enum").chain(listed("required")).count(),
+            compares_items: schema["uniqueItems"] == true,
+            on_the_value: enter(&mut whole)?,
+            by_position: enter(&mut listed("prefixItems").chain(listed("items")))?,
+            on_each_item: enter(&mut ON_EACH_ITEM.into_iter().filter_map(one))?,
+            by_name: names.zip(enter(&mut unnamed("properties"))?).collect(),
+            on_other_fields: enter(&mut ON_OTHER_FIELDS.into_iter().filter_map(one))?,
+            on_each_field: enter(&mut unnamed("patternProperties"))?,
+            on_each_name: enter(&mut one("propertyNames").into_iter())?.pop(),
+            ..Node::default()
+        };
+        node.on_text = schema["pattern"].as_str().map(|pattern| self.matching(pattern));
+        node.on_names = named("patternProperties").map(|(name, _)| self.matching(name)).collect();
+        if let Some(reference) = schema["$ref"].as_str() {
+            let (target, resolver, draft) = resolver.lookup(reference)?.into_inner();
+            node.on_the_value.push(self.position(target, resolver, draft));
         }
-        self.open.push(pair);
-        for keyword in REFERENCES {
-            let target = match (keyword, schema[keyword].as_str()) {
-                (_, None) => continue,
-                ("$ref", Some(reference)) => resolver.lookup(reference),
-                ("$dynamicRef", Some(reference)) => resolver.lookup_dynamic_ref(reference),
-                _ => resolver.lookup_recursive_ref(),
-            };
-            let (target, resolver, draft) = target.ok()?.into_inner();
-            self.visit(target, value, &resolver, draft)?;
-        }
-        for (subschema, part) in applications(schema, value) {
-            self.enter(subschema, part, resolver, draft)?;
-        }
-        self.open.pop().map(drop)
+        Ok(node)
     }
 }
 
-type Applications<'a> = Box<dyn Iterator<Item = (&'a Value, &'a Value)> + 'a>;
+/// Visits every subschema that could apply to every part of a value, until that proves too much.
+struct Walk<'a> {
+    nodes: &'a [Node],
+    steps: usize,
+    /// The subschemas that are applying others to their own value.
+    open: Vec<(usize, *const Value)>,
+}
 
-/// Each subschema that may apply, with the value or the part of it that it would apply to.
-fn applications<'a>(schema: &'a Value, value: &'a Value) -> Applications<'a> {
-    let one = move |keyword: &str| schema.get(keyword).filter(|inner| inner.is_object());
-    let listed = move |keyword: &str| schema[keyword].as_array().into_iter().flatten();
-    let named =
-        move |keyword: &str| schema[keyword].as_object().into_iter().flat_map(|all| all.values());
+impl Walk<'_> {
+    fn spend(&mut self, steps: usize) -> Option<()> {
+        self.steps = self.steps.checked_add(steps).filter(|&total| total <= MAX_STEPS)?;
+        Some(())
+    }
 
-    let whole =
-        ON_THE_VALUE.into_iter().flat_map(move |name| one(name).into_iter().chain(listed(name)));
-    let whole = whole.chain(named("dependentSchemas")).chain(named("dependencies"));
-    let items = value.as_array().into_iter().flatten();
-    let placed = listed("prefixItems").zip(items.clone()).chain(listed("items").zip(items.clone()));
-    let each = ON_EACH_ITEM.into_iter().filter_map(one);
-    let each = each.flat_map(move |inner| items.clone().map(move |item| (inner, item)));
-    let fields = value.as_object().into_iter().flatten().flat_map(move |(name, field)| {
-        let own = schema["properties"].get(name);
-        let others = ON_OTHER_FIELDS.into_iter().filter_map(one).filter(move |_| own.is_none());
-        let any = named("patternProperties").chain(one("propertyNames"));
-        own.into_iter().chain(others).chain(any).map(move |inner| (inner, field))
-    });
-    Box::new(whole.map(move |inner| (inner, value)).chain(placed).chain(each).chain(fields))
+    fn visit(&mut self, at: usize, value: &Value, depth: usize) -> Option<()> {
+        let node = self.nodes.get(at).filter(|_| depth <= MAX_DEPTH)?;
+        self.spend(1 + node.listed_values / 32)?;
+        if !node.on_the_value.is_empty() {
+            let pair = (at, &raw const *value);
+            let mut on_same_value = self.open.iter().rev().take_while(|open| open.1 == pair.1);
+            // The validator also stops where a schema comes back to itself on the same value.
+            if on_same_value.any(|open| *open == pair) {
+                return Some(());
+            }
+            self.open.push(pair);
+            node.on_the_value.iter().try_for_each(|&inner| self.visit(inner, value, depth + 1))?;
+            self.open.pop();
+        }
+        match value {
+            Value::String(text) => {
+                self.spend(node.on_text.map_or(text.len() / 256, |it| it.steps(text.len())))
+            }
+            Value::Array(items) => {
+                if node.compares_items {
+                    self.spend(value.to_string().len() / 8)?;
+                }
+                let placed = node.by_position.iter().zip(items);
+                let each = node
+                    .on_each_item
+                    .iter()
+                    .flat_map(|inner| items.iter().map(move |item| (inner, item)));
+                placed.chain(each).try_for_each(|(&inner, item)| self.visit(inner, item, depth + 1))
+            }
+            Value::Object(fields) => fields.iter().try_for_each(|(name, field)| {
+                self.spend(1 + node.on_names.iter().map(|it| it.steps(name.len())).sum::<usize>())?;
+                if let Some(inner) = node.on_each_name {
+                    self.visit(inner, &name.as_str().into(), depth + 1)?;
+                }
+                let own = node.by_name.get(name).map(std::slice::from_ref);
+                let mut inner =
+                    own.unwrap_or(&node.on_other_fields).iter().chain(&node.on_each_field);
+                inner.try_for_each(|&inner| self.visit(inner, field, depth + 1))
+            }),
+            _ => Some(()),
+        }
+    }
 }

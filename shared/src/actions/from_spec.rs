@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use anyhow::Context;
 use sandbox::Implementation;
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -10,7 +9,7 @@ use utoipa::ToSchema;
 use super::{Definition, NewAction};
 use crate::agents::Caller;
 use crate::spec::{Compiled, Operation, Spec};
-use crate::{App, Error, Result, connectors, policy, text};
+use crate::{App, Error, Result, blocking, connectors, policy, text};
 
 const LISTED_OPERATIONS: usize = 30;
 
@@ -40,11 +39,7 @@ impl FromSpec {
                 Error::invalid("invalid_spec", "openapi", message)
             })?,
         };
-        let operation = choose(&spec, self.operation.as_deref())?;
-        let compiled = spec.compile(operation).map_err(|why| {
-            let message = format!("{} does not compile to a tool: {why}", operation.name());
-            Error::invalid("invalid_operation", "operation", message)
-        })?;
+        let compiled = blocking::run(move || compile(&spec, self.operation.as_deref())).await??;
         let key = self.key.unwrap_or_else(|| compiled.key.clone());
         let definition = Definition::compiled(&connector.key, compiled, self.description);
         Ok(NewAction { key: Some(key), definition })
@@ -69,9 +64,17 @@ impl Definition {
 }
 
 async fn parse(text: String) -> Result<Arc<Spec>> {
-    let parsed = tokio::task::spawn_blocking(move || Spec::parse(&text)).await;
-    parsed.context("parsing")?.map(Arc::new).map_err(|why| {
+    let parsed = blocking::run(move || Spec::parse(&text)).await?;
+    parsed.map(Arc::new).map_err(|why| {
         Error::invalid("invalid_spec", "openapi", format!("The spec cannot be read: {why}"))
+    })
+}
+
+fn compile(spec: &Spec, name: Option<&str>) -> Result<Compiled> {
+    let operation = choose(spec, name)?;
+    spec.compile(operation).map_err(|why| {
+        let message = format!("{} does not compile to a tool: {why}", operation.name());
+        Error::invalid("invalid_operation", "operation", message)
     })
 }
 

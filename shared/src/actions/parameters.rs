@@ -27,7 +27,7 @@ pub struct Parameters {
 
 impl Parameters {
     pub(super) fn check(&self, app: &App, schema: &Value) -> Result<()> {
-        json::check("fixed", &json!(self.fixed), MAX_PARAMETERS_BYTES)?;
+        json::check_sendable("fixed", &json!(self.fixed), MAX_PARAMETERS_BYTES)?;
         json::check("user_supplied", &json!(self.user_supplied), MAX_PARAMETERS_BYTES)?;
         if let Some((field, name)) = self.first_unknown(schema) {
             let name = text::clip(name, 80);

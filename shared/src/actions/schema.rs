@@ -2,18 +2,23 @@
 
 use std::sync::Arc;
 
-use jsonschema::error::ValidationErrorKind::Referencing;
-use jsonschema::{ReferencingError, Validator};
+use jsonschema::{PatternOptions, ReferencingError};
 use quick_cache::sync::Cache;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::effort;
+use super::effort::{Effort, MAX_BACKTRACKS, Unreadable};
 use crate::{App, Error, Result, json, text};
 
 pub(crate) const MAX_SCHEMA_BYTES: usize = 1024 * 1024;
 pub const MAX_INPUT_BYTES: usize = 10 * 1024 * 1024;
+/// For a schema's compiled patterns, each of which may use an equal share.
+const MAX_PATTERNS_BYTES: usize = 64 * 1024 * 1024;
+/// Each step may make an error, and the validator holds them all.
+const MAX_EXPLAINED_STEPS: usize = 200_000;
 const CACHED_VALIDATORS: usize = 2000;
 const LISTED_ERRORS: usize = 5;
+const TOO_MUCH_WORK: &str = "takes too much work to check; simplify the schema's `$ref`s, \
+                             alternatives and patterns";
 
 /// By the schema itself, so an entry can never be stale.
 pub(crate) struct Validators(Cache<Value, Arc<Validator>>);
@@ -24,21 +29,65 @@ impl Default for Validators {
     }
 }
 
-pub(crate) fn validator(app: &App, field: &str, schema: &Value) -> Result<Arc<Validator>> {
-    app.validators.0.get_or_insert_with(schema, || {
+/// A compiled schema, which checks any value within a bound on time and memory.
+pub(crate) struct Validator {
+    rules: jsonschema::Validator,
+    effort: Effort,
+}
+
+impl Validator {
+    fn compile(field: &str, schema: &Value) -> Result<Self> {
         json::check(field, schema, MAX_SCHEMA_BYTES)?;
-        jsonschema::validator_for(schema).map(Arc::new).map_err(|error| {
-            let message = match error.kind() {
-                Referencing(ReferencingError::Unretrievable { uri, .. }) => format!(
-                    "`{field}` refers to {}, and no other document is ever read. \
-                     Copy what it needs into its own `$defs`.",
-                    text::clip(uri, 200)
-                ),
-                _ => format!("`{field}` is not a valid JSON Schema: {}", explain(&error)),
-            };
-            Error::invalid("invalid_schema", field, message)
+        let refuse = |why| Error::invalid("invalid_schema", field, format!("`{field}` {why}"));
+        let effort = Effort::of(schema).map_err(|error| match error {
+            Unreadable::Reference(ReferencingError::Unretrievable { uri, .. }) => refuse(format!(
+                "refers to {}, and no other document is ever read. \
+                 Copy what it needs into its own `$defs`.",
+                text::clip(&uri, 200)
+            )),
+            why => refuse(format!("cannot be used: {}.", text::clip(&why.to_string(), 400))),
+        })?;
+        if effort.steps(&json!({})).is_none() {
+            return Err(refuse(format!("{TOO_MUCH_WORK}.")));
+        }
+        let share = MAX_PATTERNS_BYTES / effort.distinct_patterns.max(8);
+        let patterns = PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKS);
+        let patterns = patterns.size_limit(share).dfa_size_limit(share / 4);
+        let rules = jsonschema::options().with_pattern_options(patterns).build(schema);
+        let rules = rules
+            .map_err(|error| refuse(format!("is not a valid JSON Schema: {}", explain(&error))))?;
+        Ok(Self { rules, effort })
+    }
+
+    pub fn check_input(&self, input: &Value) -> Result<()> {
+        json::check_sendable("input", input, MAX_INPUT_BYTES)?;
+        let why = match input {
+            Value::Object(_) => self.mismatch(input),
+            _ => Some("it must be a JSON object".to_owned()),
+        };
+        why.map_or(Ok(()), |why| {
+            let message = format!("The input does not fit the tool's schema: {why}.");
+            Err(Error::invalid("invalid_input", "input", message))
         })
-    })
+    }
+
+    fn mismatch(&self, value: &Value) -> Option<String> {
+        let Some(steps) = self.effort.steps(value) else {
+            return Some(format!("it {TOO_MUCH_WORK}, or send less"));
+        };
+        if self.rules.is_valid(value) {
+            return None;
+        }
+        if steps > MAX_EXPLAINED_STEPS {
+            return Some("it is too large to say where; send a part of it to find out".to_owned());
+        }
+        let errors = self.rules.iter_errors(value).take(LISTED_ERRORS);
+        Some(errors.map(|error| explain(&error)).collect::<Vec<_>>().join("; "))
+    }
+}
+
+pub(crate) fn validator(app: &App, field: &str, schema: &Value) -> Result<Arc<Validator>> {
+    app.validators.0.get_or_insert_with(schema, || Validator::compile(field, schema).map(Arc::new))
 }
 
 pub(crate) fn check_input_schema(app: &App, schema: &Value) -> Result<()> {
@@ -53,30 +102,12 @@ pub(crate) fn check_input_schema(app: &App, schema: &Value) -> Result<()> {
 }
 
 pub fn check_input(app: &App, schema: &Value, input: &Value) -> Result<()> {
-    json::check("input", input, MAX_INPUT_BYTES)?;
-    let why = match input {
-        Value::Object(_) => mismatch(app, schema, input)?,
-        _ => Some("it must be a JSON object".to_owned()),
-    };
-    why.map_or(Ok(()), |why| {
-        let message = format!("The input does not fit the tool's schema: {why}.");
-        Err(Error::invalid("invalid_input", "input", message))
-    })
+    validator(app, "schema", schema)?.check_input(input)
 }
 
 /// The first few ways in which `value` does not fit.
 pub fn mismatch(app: &App, schema: &Value, value: &Value) -> Result<Option<String>> {
-    let validator = validator(app, "schema", schema)?;
-    if effort::has_references(schema) && !effort::is_bounded(schema, value) {
-        let why = "the schema's `$ref`s lead too deep or too wide to check a value like this one; \
-                   simplify the schema, or send less";
-        return Ok(Some(why.to_owned()));
-    }
-    if validator.is_valid(value) {
-        return Ok(None);
-    }
-    let errors = validator.iter_errors(value).take(LISTED_ERRORS);
-    Ok(Some(errors.map(|error| explain(&error)).collect::<Vec<_>>().join("; ")))
+    Ok(validator(app, "schema", schema)?.mismatch(value))
 }
 
 fn explain(error: &jsonschema::ValidationError) -> String {
@@ -85,6 +116,6 @@ fn explain(error: &jsonschema::ValidationError) -> String {
     let why = text::clip(&why, 400);
     match error.instance_path().as_str() {
         "" => why.into_owned(),
-        path => format!("at {path}, {why}"),
+        path => format!("at {}, {why}", text::clip(path, 200)),
     }
 }

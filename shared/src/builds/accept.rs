@@ -86,8 +86,10 @@ async fn find_operation(app: &App, links: Vec<Link>, name: &str) -> Result<(Link
     for link in links {
         let Some(spec) = link.connector.spec(app).await? else { continue };
         has_spec = true;
-        closest.extend(spec.search(name, 5).iter().map(|operation| operation.name()));
-        found.extend(spec.find(name).map(|operation| (link, operation.name())));
+        match spec.find(name) {
+            Some(operation) => found.push((link, operation.name())),
+            None => closest.extend(spec.closest(name).await?),
+        }
     }
     let message = match found.len() {
         1 => return Ok(found.remove(0)),

@@ -83,7 +83,7 @@ impl Brief {
 
 fn example(value: Value) -> Result<Value> {
     const FIELD: &str = "example_input";
-    json::check(FIELD, &value, MAX_EXAMPLE_BYTES)?;
+    json::check_sendable(FIELD, &value, MAX_EXAMPLE_BYTES)?;
     if !value.is_object() {
         let message = "`example_input` must be a JSON object, such as {\"id\": 7}.";
         return Err(Error::invalid("invalid_request", FIELD, message));

@@ -216,12 +216,16 @@ pub async fn operations(
         return Ok(Page::whole(Vec::new()));
     };
     let skipped = paging.position()?;
-    let found = spec.search(query, skipped + paging.size() + 1).into_iter().skip(skipped);
-    let rows = found.map(|operation| OperationSummary {
-        operation: operation.name(),
-        summary: operation.summary.clone(),
+    let (query, limit) = (query.to_owned(), skipped.saturating_add(paging.size() + 1));
+    let rows = crate::blocking::run(move || {
+        let found = spec.search(&query, limit).into_iter().skip(skipped);
+        let row = |it: &crate::spec::Operation| OperationSummary {
+            operation: it.name(),
+            summary: it.summary.clone(),
+        };
+        found.map(row).collect()
     });
-    Ok(paging.page(rows.collect(), |_| (skipped + paging.size()).to_string()))
+    Ok(paging.page(rows.await?, |_| (limit - 1).to_string()))
 }
 
 async fn find(app: &App, workspace_id: &str, key: &str) -> Result<Option<Connector>> {

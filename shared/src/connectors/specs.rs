@@ -14,7 +14,7 @@ use crate::connections::Link;
 use crate::db::{Json, Tx, sql};
 use crate::documents::{self, Conditions, FRESH_FOR};
 use crate::spec::{MAX_SPEC_BYTES, Spec};
-use crate::{App, Error, Result, Timestamp, ids, text};
+use crate::{App, Error, Result, Timestamp, blocking, ids, text};
 
 const CACHED_SPECS: usize = 32;
 const LISTED_PROBLEMS: usize = 50;
@@ -65,7 +65,7 @@ impl Reading {
     ) -> Result<Self> {
         text::within(field, text.len(), MAX_SPEC_BYTES)?;
         let parse = move || (Spec::parse(&text), ids::digest(&text), text);
-        let (parsed, hash, text) = tokio::task::spawn_blocking(parse).await.context("parsing")?;
+        let (parsed, hash, text) = blocking::run(parse).await?;
         let spec = parsed.map_err(|why| unreadable(field, &why.to_string()))?;
         let mut problems: Vec<_> = spec.problems().iter().take(LISTED_PROBLEMS).cloned().collect();
         problems.extend(missing_base_path(&spec, &profile.base_url));

@@ -31,6 +31,9 @@ impl Call {
         links: &[Link],
     ) -> Result<Self> {
         schema::check_input(app, &definition.input_schema, &input)?;
+        if let sandbox::Implementation::Javascript { .. } = definition.implementation.source() {
+            json::check_for_script("input", &input)?;
+        }
         let link_of = |key: &str| {
             let link = links.iter().find(|link| link.connector.key == key);
             link.cloned().ok_or_else(|| connection_gone(key))

@@ -24,6 +24,7 @@ mod syntax;
 mod template;
 
 use std::fmt;
+use std::sync::Arc;
 
 pub use compile::Compiled;
 use document::Document;
@@ -107,6 +108,13 @@ impl Spec {
     /// Best keyword match first. An empty query lists the operations in order.
     pub fn search(&self, query: &str, limit: usize) -> Vec<&Operation> {
         self.index.search(query, limit).into_iter().map(|at| &self.operations[at]).collect()
+    }
+
+    /// The names of the five operations that match `query` best.
+    pub async fn closest(self: Arc<Self>, query: &str) -> crate::Result<Vec<String>> {
+        let query = query.to_owned();
+        crate::blocking::run(move || self.search(&query, 5).iter().map(|it| it.name()).collect())
+            .await
     }
 
     /// A compact tree of all paths, with a line that says how to read it. Only where it cannot fit

@@ -13,9 +13,8 @@ use super::prose::{cut, text};
 
 const MAX_PARAMETERS: usize = 1000;
 const MAX_SECURITY_SCHEMES: usize = 64;
-/// Set by the host or by the template.
-const RESERVED_HEADERS: [&str; 5] =
-    ["authorization", "accept", "content-type", "content-length", "host"];
+/// Set by the connection or by the template.
+const RESERVED_HEADERS: [&str; 3] = ["authorization", "accept", "content-type"];
 
 pub struct Request<'a> {
     /// Those of the path come first, in its order.
@@ -178,7 +177,8 @@ fn is_set_by_host(document: &Document, name: &str, place: &str) -> bool {
         .into_iter()
         .flat_map(|section| entries(document.section(section)).take(MAX_SECURITY_SCHEMES))
         .filter_map(|(_, scheme)| document.resolve(scheme).ok());
-    place == "header" && RESERVED_HEADERS.into_iter().any(is_named)
+    let is_dropped = || name.parse().is_ok_and(|name| sandbox::is_host_header(&name));
+    place == "header" && (RESERVED_HEADERS.into_iter().any(is_named) || is_dropped())
         || schemes.any(|scheme| location(scheme) == place && is_named(text(&scheme["name"])))
 }
 

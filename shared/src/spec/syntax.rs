@@ -9,6 +9,7 @@ use super::{MAX_SPEC_BYTES, SpecError, prose};
 
 /// Below the depth at which `serde_json` gives up.
 const MAX_YAML_DEPTH: usize = 100;
+const MAX_VALUES: usize = 4_000_000;
 
 pub fn read(text: &str) -> Result<Document, SpecError> {
     if text.len() > MAX_SPEC_BYTES {
@@ -22,6 +23,9 @@ pub fn read(text: &str) -> Result<Document, SpecError> {
         Some('[') => return Err(SpecError::NotOpenApi),
         // JSON quotes its first key. YAML's flow style need not.
         Some('{') if !text.trim_start()[1..].trim_start().starts_with(char::is_alphabetic) => {
+            if crate::json::has_more_values(text, MAX_VALUES) {
+                return Err(SpecError::TooMany { things: "values", limit: MAX_VALUES });
+            }
             Document::parse(text)
                 .map_err(|error| SpecError::Syntax { format: "JSON", cause: error.to_string() })?
         }
@@ -33,8 +37,8 @@ pub fn read(text: &str) -> Result<Document, SpecError> {
 
 fn yaml(text: &str) -> Result<Value, SpecError> {
     let mut options = Options::default();
-    // Text cannot hold many more nodes than bytes, and aliases have limits of their own.
-    let max_nodes = 1_000_000 + text.len() / 4;
+    // Text cannot hold many more nodes than bytes, and aliases have limits of their own. A key is a node too.
+    let max_nodes = (1_000_000 + text.len() / 4).min(2 * MAX_VALUES);
     let mut budget = Budget::default();
     budget.max_nodes = max_nodes;
     budget.max_events = 2 * max_nodes;

@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 
 use super::tool::NO_PROVIDER;
 use super::{Content, Tool, fetch, unreadable};
-use crate::documents::off_thread;
-use crate::{App, Result};
+use crate::{App, Result, blocking};
 
 const MAX_CONTENT_CHARS: usize = 20_000;
 
@@ -56,7 +55,7 @@ async fn read(
     let url = response.url.clone();
     let convert =
         move || Content::read(response.header("content-type").unwrap_or_default(), &response.body);
-    let markdown = off_thread(convert).await.map_err(|why| unreadable(&why))?.markdown;
+    let markdown = blocking::parse(convert).await.map_err(|why| unreadable(&why))?.markdown;
     let length = markdown.chars().count();
     if offset > length {
         let message =

@@ -2,6 +2,8 @@
 
 mod call;
 mod content;
+pub mod converter;
+mod html;
 mod pdf;
 mod search;
 mod tool;
@@ -15,6 +17,9 @@ pub use tool::fill_defaults;
 pub(crate) use tool::{Tool, checked, require_admin};
 
 use crate::documents::MAX_DOCUMENT_BYTES;
+
+/// What is read of one document.
+const MAX_TEXT_BYTES: usize = 2 << 20;
 
 /// GETs a page, never with credentials. Any status but a success is a failure.
 pub async fn fetch(errand: &mut Errand, url: &str) -> Result<(Url, Response), Failure> {

@@ -51,7 +51,9 @@ fn the_case_of_a_place_or_a_type_does_not_matter() {
 #[test]
 fn credentials_and_protocol_headers_are_not_inputs() {
     let headers = ["Authorization", "accept", "Content-Type", "x-api-key", "X-Trace", "token"];
-    let mut parameters = headers.map(|name| json!({ "name": name, "in": "header" })).to_vec();
+    let headers = headers.into_iter().chain(["Accept-Encoding", "Host", "Expect"]);
+    let mut parameters: Vec<_> =
+        headers.map(|name| json!({ "name": name, "in": "header" })).collect();
     parameters.push(json!({ "name": "token", "in": "query", "required": true }));
     let schemes = json!({ "securitySchemes": {
         "a": { "type": "apiKey", "in": "header", "name": "X-API-Key" },

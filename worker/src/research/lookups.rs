@@ -47,10 +47,12 @@ pub async fn look_up(job: &mut Job<'_>, asked: &Lookups) -> Result<Report> {
     let apis = open(job, links).await?;
     let mut found = Vec::new();
     for api in &apis {
-        found.extend(api.read(&asked.read, READING_CHARS));
-        found.extend(asked.search.iter().flat_map(|query| api.search(query, FOUND_CHARS)));
+        found.extend(api.read(&asked.read, READING_CHARS).await?);
+        for query in &asked.search {
+            found.extend(api.search(query, FOUND_CHARS).await?);
+        }
         if asked.map && !api.library.sources.is_empty() {
-            let map = api.map(&job.requests().join("\n"), MAPS_CHARS / apis.len());
+            let map = api.map(&job.requests().join("\n"), MAPS_CHARS / apis.len()).await?;
             found.push(api.excerpt("the map".to_owned(), map));
         }
     }

@@ -1,5 +1,6 @@
 //! Finding the few lines of an API's description that the drafter needs.
 
+mod api;
 mod choice;
 mod lookups;
 
@@ -8,6 +9,7 @@ use serde_json::json;
 use shared::Result;
 use shared::connections::Link;
 
+use api::Api;
 pub use choice::{Choice, find_operations};
 pub use lookups::{Lookups, look_up};
 
@@ -15,14 +17,12 @@ use crate::compile::model_required;
 use crate::job::{Job, Report, stop};
 use crate::model::{Prompt, Role};
 use crate::progress::Next;
-use crate::sources::{self, Library};
-use crate::{prompt, reply};
+use crate::{prompt, reply, sources};
 
 /// An API whose whole description is this short needs no research call.
 const WHOLE_CHARS: usize = 4000;
 const MAPS_CHARS: usize = 12_000;
 const READING_CHARS: usize = 6000;
-const EXCERPT_CHARS: std::ops::RangeInclusive<usize> = 900..=2400;
 const MAX_SEARCHES: usize = 2;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -30,12 +30,6 @@ pub struct Excerpt {
     pub connector: String,
     pub name: String,
     pub text: String,
-}
-
-/// A connector with all that describes it.
-struct Api {
-    link: Link,
-    library: Library,
 }
 
 pub async fn run(job: &mut Job<'_>) -> Result<Report> {
@@ -83,21 +77,16 @@ async fn open(job: &Job<'_>, links: Vec<Link>) -> Result<Vec<Api>> {
 
 /// Makes no model call where the brief names what to read, or where there is little to read.
 async fn research_one(job: &mut Job<'_>, api: &Api) -> Result<Vec<Excerpt>> {
-    let sources = &api.library.sources;
-    if sources.is_empty() {
+    if api.library.sources.is_empty() {
         return search_the_web(job, api).await;
     }
-    let whole = sources.iter().map(|source| {
-        let text = source.whole(WHOLE_CHARS / sources.len())?;
-        Some(api.excerpt(format!("the whole {}", source.kind()), text))
-    });
-    if let Some(excerpts) = whole.collect() {
+    if let Some(excerpts) = api.whole(WHOLE_CHARS).await? {
         return Ok(excerpts);
     }
     let said = format!("{}\n{}", job.brief.description, job.brief.context.as_deref().unwrap_or(""));
-    let named = sources.iter().flat_map(|source| source.named_in(&said));
-    let named: Vec<_> = job.brief.operation.clone().into_iter().chain(named).collect();
-    match api.read(&named, READING_CHARS) {
+    let named: Vec<_> =
+        job.brief.operation.clone().into_iter().chain(api.named_in(said).await?).collect();
+    match api.read(&named, READING_CHARS).await? {
         excerpts if excerpts.is_empty() || job.earlier.is_some() => {
             Ok(choose(job, &[api]).await?.1)
         }
@@ -108,8 +97,10 @@ async fn research_one(job: &mut Job<'_>, api: &Api) -> Result<Vec<Excerpt>> {
 /// One small call reads the maps, and names the APIs to use and what to read of each.
 async fn choose<'a>(job: &mut Job<'_>, apis: &[&'a Api]) -> Result<(Vec<&'a Api>, Vec<Excerpt>)> {
     let topic = job.requests().join("\n");
-    let map = |api: &&Api| prompt::api(&api.link, &api.map(&topic, MAPS_CHARS / apis.len()));
-    let maps: String = apis.iter().map(map).collect();
+    let mut maps = String::new();
+    for api in apis {
+        maps += &prompt::api(&api.link, &api.map(&topic, MAPS_CHARS / apis.len()).await?);
+    }
     let reply = job.ask(choice::prompt(maps + &prompt::brief(job))).await?;
     let mut choice = Choice::read(&reply.text);
     if let [api] = apis {
@@ -126,11 +117,11 @@ async fn choose<'a>(job: &mut Job<'_>, apis: &[&'a Api]) -> Result<(Vec<&'a Api>
         chosen = apis.to_vec();
     }
     let room = READING_CHARS / chosen.len().min(2);
-    let read = |api: &&Api| match api.read(choice.of(api.link.key()).unwrap_or_default(), room) {
-        excerpts if excerpts.is_empty() => api.search(&topic, room / 2),
-        excerpts => excerpts,
-    };
-    let excerpts = chosen.iter().flat_map(read).collect();
+    let mut excerpts = Vec::new();
+    for api in &chosen {
+        let read = api.read(choice.of(api.link.key()).unwrap_or_default(), room).await?;
+        excerpts.extend(if read.is_empty() { api.search(&topic, room / 2).await? } else { read });
+    }
     Ok((chosen, excerpts))
 }
 
@@ -159,53 +150,11 @@ async fn closest_operations(job: &Job<'_>) -> Result<String> {
     let mut names = Vec::new();
     for link in job.lease.links().await? {
         let Some(spec) = link.connector.spec(job.app).await? else { continue };
-        names.extend(spec.search(&job.brief.description, 5).iter().map(|found| found.name()));
+        names.extend(spec.closest(&job.brief.description).await?);
     }
     Ok(if names.is_empty() {
         String::new()
     } else {
         format!("The closest operations: {}.", names.join(", "))
     })
-}
-
-impl Api {
-    fn excerpt(&self, name: String, text: String) -> Excerpt {
-        Excerpt { connector: self.link.key().to_owned(), name, text }
-    }
-
-    fn map(&self, topic: &str, max_chars: usize) -> String {
-        let sources = &self.library.sources;
-        if sources.is_empty() {
-            return "No documentation. If the tool needs this API, give it an empty list."
-                .to_owned();
-        }
-        let map = |source: &std::sync::Arc<dyn sources::Source>| {
-            source.map(topic, max_chars / sources.len())
-        };
-        sources.iter().map(map).collect::<Vec<_>>().join("\n")
-    }
-
-    fn read(&self, names: &[String], max_chars: usize) -> Vec<Excerpt> {
-        let names = &names[..names.len().min(choice::MAX_NAMES)];
-        let each =
-            (max_chars / names.len().max(1)).clamp(*EXCERPT_CHARS.start(), *EXCERPT_CHARS.end());
-        let mut excerpts: Vec<Excerpt> = Vec::new();
-        for name in names {
-            for text in self.library.sources.iter().filter_map(|source| source.read(name, each)) {
-                if excerpts.iter().all(|excerpt| excerpt.text != text) {
-                    excerpts.push(self.excerpt(name.clone(), text));
-                }
-            }
-        }
-        excerpts
-    }
-
-    fn search(&self, query: &str, max_chars: usize) -> Vec<Excerpt> {
-        let sources = &self.library.sources;
-        let found = sources.iter().map(|source| {
-            let text = source.search(query, max_chars / sources.len());
-            self.excerpt(format!("keyword matches in the {}", source.kind()), text)
-        });
-        found.filter(|excerpt| !excerpt.text.is_empty()).collect()
-    }
 }

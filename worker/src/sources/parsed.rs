@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use anyhow::anyhow;
 use quick_cache::sync::Cache;
-use shared::Error;
-use shared::documents::{Document, Shelf, off_thread};
+use shared::documents::{Document, Shelf};
+use shared::{Error, blocking};
 
 /// A document that does not parse is remembered too.
 pub struct Parsed<T>(LazyLock<Cache<String, Result<T, String>>>);
@@ -26,7 +26,7 @@ impl<T: Clone + Send + 'static> Parsed<T> {
         let key = format!("{} {setting}", document.sha256);
         let load = async {
             let body = shelf.body(document).await.map_err(Some)?.ok_or(None::<Error>)?;
-            Ok(off_thread(move || parse(body)).await)
+            Ok(blocking::parse(move || parse(body)).await)
         };
         match self.0.get_or_insert_async(&key, load).await {
             Ok(parsed) => Ok(parsed),
@@ -40,7 +40,7 @@ impl<T: Clone + Send + 'static> Parsed<T> {
         key: String,
         make: impl FnOnce() -> T + Send + 'static,
     ) -> shared::Result<T> {
-        let making = async { off_thread(move || Ok(make())).await.map(Ok) };
+        let making = async { blocking::parse(move || Ok(make())).await.map(Ok) };
         let made = self.0.get_or_insert_async(&key, making).await.flatten();
         Ok(made.map_err(|why| anyhow!("cannot index a source: {why}"))?)
     }

@@ -2,9 +2,8 @@
 
 use futures::future::join_all;
 use sandbox::Errand;
-use shared::App;
-use shared::documents::off_thread;
 use shared::web::{self, Hit, SearchEngine};
+use shared::{App, blocking};
 
 use super::routes::Base;
 use super::{docs, fit, openapi};
@@ -52,5 +51,5 @@ pub async fn read_page(
         let found = || Some(source.search(&about, max_chars)).filter(|found| !found.is_empty());
         Ok(source.whole(max_chars).or_else(found).unwrap_or_else(|| source.search("", max_chars)))
     };
-    off_thread(read).await.map_err(|why| web::unreadable(&why).message)
+    blocking::parse(read).await.map_err(|why| web::unreadable(&why).message)
 }

@@ -1,5 +1,6 @@
 use sandbox::SCRUB_MARKER;
-use shared::pasted::without_credentials;
+use serde_json::json;
+use shared::pasted::{Curl, without_credentials};
 
 /// `§` stands for the secret.
 const PLACES: &[&str] = &[
@@ -49,6 +50,14 @@ fn short_secrets_and_cookies_are_replaced_where_their_place_is_certain() {
         (r#"{"user": "ann", "password": "§"}"#, r#"open \" sesame"#),
         ("{'new_password': '§'}", "sesame"),
         ("/a?api_key=§&b=1", "sesame"),
+        ("curl a.test -d user=ann -d password=§", "sesame"),
+        ("curl a.test --data-urlencode 'password=§'", "open & sesame"),
+        ("curl a.test -F \"client_secret=§\"", "sesame"),
+        ("curl a.test --oauth2-bearer § --pass '§'", "sesame"),
+        ("curl a.test -u '§'", r"ann:it'\''s open"),
+        ("curl a.test -u $'§'", r"ann:it\'s open\u0021"),
+        ("curl a.test -H \"X-Api-Key: §\"", r#"open\"sesame"#),
+        ("curl a.test \\ \r\n-u §", r"ann:open\!sesame"),
     ];
     for (place, secret) in cases {
         assert_eq!(
@@ -74,4 +83,49 @@ fn placeholders_prose_and_sample_data_stay() {
     for text in texts {
         assert_eq!(without_credentials(text), text);
     }
+}
+
+/// One request, as each of these copies it: Chrome for bash and for Windows, Firefox for Windows,
+/// Postman, PowerShell, and a word processor.
+const COPIES: &[&str] = &[
+    "curl 'https://a.test/b?q=1&token=sesame' \\\n  -H 'accept: */*' \\\n  -H 'x-api-key: sesame' \\\n  \
+     -b $'sid=sesame\\u0021' \\\n  -u 'ann:sesame' \\\n  --data-raw $'{\"a\":\"it\\'s\",\"password\":\"sesame\"}'",
+    "curl ^\"https://a.test/b?q=1^&token=sesame^\" ^\n  -H ^\"x-api-key: sesame^\" ^\n  -b ^\"sid=sesame^!^\" ^\n  \
+     -u ^\"ann:sesame^\" ^\n  --data-raw ^\"^{^\\^\"password^\\^\":^\\^\"sesame^\\^\"^}^\"",
+    "curl.exe \"https://a.test/b?q=1&token=sesame\" -X post -H \"x-api-key: sesame\" \
+     -H \"Cookie: sid=sesame!\" -u ann:sesame",
+    "$ curl --location --request POST 'https://ann:sesame@a.test/b?q=1&token=sesame' \\\n\
+     --header 'x-api-key: sesame' \\\n--header 'Cookie: sid=sesame!' \\\n--form 'password=\"sesame\"'\n",
+    "curl.exe -sSXPOST `\n  'https://a.test/b?q=1&token=sesame' `\n  -H 'x-api-key: sesame' `\n  \
+     --cookie 'sid=sesame!' `\n  -uann:sesame",
+    "Curl\u{a0}-d a=1 ‘https://a.test/b?q=1&token=sesame’ -H “x-api-key: sesame” -b ‘sid=sesame!’ -u ‘ann:sesame’",
+];
+
+#[test]
+fn a_command_is_the_same_however_it_was_copied() {
+    let auth = json!([
+        {"type": "header", "name": "x-api-key", "value": "sesame"},
+        {"type": "header", "name": "Cookie", "value": "sid=sesame!"},
+        {"type": "query", "name": "token", "value": "sesame"},
+        {"type": "basic", "username": "ann", "password": "sesame"},
+    ]);
+    for text in COPIES.iter().flat_map(|copy| [copy.to_string(), copy.replace('\n', " \r\n")]) {
+        let curl = Curl::first(&text).unwrap();
+        assert_eq!((&*curl.method, &*curl.origin().unwrap()), ("POST", "https://a.test"), "{text}");
+        assert_eq!(json!(curl.auth().unwrap()), auth, "{text}");
+
+        let cleaned = without_credentials(&text);
+        assert!(!cleaned.contains("sesame"), "{cleaned}");
+        assert!(Curl::first(&cleaned).unwrap().url.contains("a.test/b?q=1&token="), "{cleaned}");
+    }
+}
+
+#[test]
+fn a_placeholder_is_not_taken_for_a_credential() {
+    for flag in ["-H \"Authorization: Bearer $TOKEN\"", "-H 'X-Api-Key: <your key>'", "-u me:$PASS"]
+    {
+        let refusal = Curl::first(&format!("curl https://a.test/b {flag}")).unwrap().auth();
+        assert!(refusal.unwrap_err().contains("placeholder"), "{flag}");
+    }
+    assert_eq!(Curl::first("curl https://$HOST/b").unwrap().origin(), None);
 }

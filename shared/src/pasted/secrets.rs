@@ -1,4 +1,4 @@
-//! Text that people paste into a brief, such as a curl command with a live token in it.
+//! Finding the secrets in pasted text.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use sandbox::SCRUB_MARKER;
 
+use super::shell;
 use crate::search::words;
 
 /// Where a secret may stand, as the group `secret`, and whether what stands there is one.
@@ -14,6 +15,10 @@ type Rule = (Regex, fn(&Captures) -> bool);
 const SCHEME: &str = r"(?:(?:bearer|basic|token|bot|api-?key|key|ssws|oauth|[a-z-]+-token) +)?";
 /// Up to whatever ends a word in a shell, in JSON or in Markdown.
 const WORD: &str = r#"[^\s"'`\\]+"#;
+
+/// An opening quote, and one character inside it.
+const QUOTED: [(&str, &str); 3] =
+    [("\"", r#"(?:\\.|[^"\n])"#), ("'", r#"(?:'\\''|'"'"'|[^'\n])"#), (r"\$'", r"(?:\\.|[^'\n])")];
 
 fn rule(pattern: &str, applies: fn(&Captures) -> bool) -> Rule {
     (Regex::new(&format!("(?i){pattern}")).expect("a valid pattern"), applies)
@@ -36,12 +41,7 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
         rule(r"bearer +(?<secret>[a-z0-9._~+/=-]+[a-z0-9=])", |it| looks_random(&it["secret"], 12)),
         rule(r#"[a-z]://(?<secret>[^\s/?#"'`]+)@"#, |_| true),
         rule(r#"(?<in_url>[?&])?(?<name>[a-z0-9_-]+)=["']?(?<secret>[^\s&#"'`\\)?]+)"#, |found| {
-            match found["name"].to_lowercase().as_str() {
-                // Often the name of a record.
-                "key" | "appid" | "auth" => looks_random(&found["secret"], 20),
-                _ if !names_secret(&found["name"]) => false,
-                _ => found.name("in_url").is_some() || looks_random(&found["secret"], 8),
-            }
+            is_secret_parameter(&found["name"], &found["secret"], found.name("in_url").is_some())
         }),
     ];
     // A bare `token` or `key` in JSON is as often sample data.
@@ -52,8 +52,7 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
         rule(&format!(r#"{field}(?:'|\\")(?<secret>[^'"\\\n]+)"#), is_no_type),
     ]);
     let cookies = r"(?:^|\s)(?:(?-i:-b)|--cookie) +\$?";
-    for quote in ['"', '\''] {
-        let rest = format!(r"[^{quote}\n]");
+    for (quote, rest) in QUOTED {
         rules.extend([
             rule(&format!("{flag}{quote}{header}(?<secret>{rest}+)"), is_secret_header),
             rule(&format!("{cookies}{quote}(?<secret>{rest}+={rest}+)"), |_| true),
@@ -63,16 +62,27 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     rules
 });
 
-/// To the end of its last continued line.
-static CURL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)curl(?:[\\^`]\r?\n|\n[ \t]+|[^\n])*").expect("a valid pattern")
-});
-
-/// Only within a curl command, since other programs have a `-u` too.
-static LOGINS: LazyLock<[Rule; 3]> = LazyLock::new(|| {
-    let flag = r"\s(?:(?-i:-[sSLkvif]*[uU])|--(?:proxy-)?user)[ =]*";
-    [r#"(?<secret>[^\s"'`\\]*:[^\s"'`\\]*)"#, r#""(?<secret>[^"\n]+)"#, r"'(?<secret>[^'\n]+)"]
-        .map(|login| rule(&format!("{flag}{login}"), |_| true))
+/// Only within a curl command, since other programs have a `-u` and a `-d` too.
+static CURL_RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
+    let login = r"\s(?:(?-i:-[sSLkvif]*[uU])|--(?:proxy-)?user)[ =]*";
+    let secret = r"\s--(?:oauth2-bearer|pass)[ =]+";
+    let field = r"\s(?:(?-i:-[sSLkvif]*[dF])|--(?:data|form|url-query)[a-z-]*)[ =]*";
+    let name = r"(?<name>[a-z0-9_-]+)=";
+    let is_secret_field =
+        |found: &Captures| is_secret_parameter(&found["name"], &found["secret"], true);
+    let mut rules = vec![
+        rule(&format!(r#"{login}(?<secret>[^\s"'`\\]*:(?:\\\S|[^\s"'`\\])*)"#), |_| true),
+        rule(&format!("{secret}(?<secret>{WORD})"), |_| true),
+        rule(&format!(r#"{field}(?:\$?["'])?{name}["']?(?<secret>[^&"'\s]+)"#), is_secret_field),
+    ];
+    for (quote, rest) in QUOTED {
+        rules.push(rule(&format!("(?:{login}|{secret}){quote}(?<secret>{rest}+)"), |_| true));
+        // These take one field, so its value may hold a space or an `&`.
+        let whole =
+            format!(r#"\s(?:(?-i:-F)|--form|--data-urlencode) +{quote}{name}(?<secret>{rest}+)"#);
+        rules.push(rule(&whole, is_secret_field));
+    }
+    rules
 });
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
@@ -89,9 +99,10 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Replaces the secrets in headers, logins, URLs and JSON. Placeholders, prose and sample data stay.
 pub fn without_credentials(text: &str) -> String {
+    let text = &shell::plain(text);
     let mut secrets = secrets_in(text, 0, &RULES);
-    for command in CURL.find_iter(text) {
-        secrets.extend(secrets_in(command.as_str(), command.start(), &*LOGINS));
+    for command in shell::COMMAND.find_iter(text) {
+        secrets.extend(secrets_in(command.as_str(), command.start(), &CURL_RULES));
     }
     secrets.sort_by_key(|secret| secret.start);
     let (mut kept, mut done) = (String::new(), 0);
@@ -113,13 +124,22 @@ fn secrets_in(text: &str, offset: usize, rules: &[Rule]) -> Vec<Range<usize>> {
     secrets.map(|secret| offset + secret.start()..offset + secret.end()).collect()
 }
 
-fn is_placeholder(value: &str) -> bool {
+pub(super) fn is_placeholder(value: &str) -> bool {
     // Some APIs take the key as the user name, with any password.
     let user = value.split_once(':').map_or("", |(user, _)| user);
     PLACEHOLDER.is_match(value.trim()) && !looks_random(user, 20)
 }
 
-fn names_secret(name: &str) -> bool {
+/// `is_sent` where it stands in a URL or a form, and cannot be prose.
+pub(super) fn is_secret_parameter(name: &str, value: &str, is_sent: bool) -> bool {
+    match name.to_lowercase().as_str() {
+        // Often the name of a record.
+        "key" | "appid" | "auth" => looks_random(value, 20),
+        _ => names_secret(name) && (is_sent || looks_random(value, 8)),
+    }
+}
+
+pub(super) fn names_secret(name: &str) -> bool {
     const SECRET: &str = "authorization authentication auth cookie token apikey apitoken \
         accesstoken authtoken secret password passwd pwd signature sig jwt session credential";
     const KINDS_OF_KEY: &str = "x api access private subscription license app application master";

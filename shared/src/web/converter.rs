@@ -1,0 +1,92 @@
+//! Converts a PDF or HTML in a child process, under limits on memory and processor time. The
+//! parsers have none of their own, and a file of a few kilobytes can ask for gigabytes or hours.
+
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode, Stdio};
+use std::sync::OnceLock;
+
+use rlimit::Resource;
+use tokio::sync::Semaphore;
+
+use super::{MAX_TEXT_BYTES, html, pdf};
+
+const ARGUMENT: &str = "--convert-standard-input";
+const MAX_MEMORY_BYTES: u64 = 512 << 20;
+const MAX_CPU_SECONDS: u64 = 15;
+/// The exit code with which the output is a reason, and not the text.
+const UNREADABLE: u8 = 3;
+
+static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
+static CHILDREN: Semaphore = Semaphore::const_new(4);
+
+/// The first call in `main`. Gives an exit code if this process was started as a converter, and
+/// otherwise lets it start converters. A program that never calls it converts in its own process.
+pub fn enlist() -> Option<ExitCode> {
+    // On Linux this name outlives an upgrade that replaces the file.
+    let own = match cfg!(target_os = "linux") {
+        true => "/proc/self/exe".into(),
+        false => std::env::current_exe().expect("a program has a path"),
+    };
+    PROGRAM.get_or_init(|| own);
+    let is_converter = std::env::args_os().nth(1).is_some_and(|first| first == ARGUMENT);
+    is_converter.then(|| serve().unwrap_or(ExitCode::FAILURE))
+}
+
+/// Blocks until a converter is free and has finished.
+pub(super) fn markdown(document: &[u8]) -> Result<String, String> {
+    let Some(mut command) = converter() else { return convert(document) };
+    let _turn = futures::executor::block_on(CHILDREN.acquire());
+    let mut run = || {
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        // It reads everything before it writes. If it has died, its status says so.
+        _ = child.stdin.take().map(|mut input| input.write_all(document));
+        child.wait_with_output()
+    };
+    let output = run().map_err(|why| format!("no converter could be started ({why})"))?;
+    let text = String::from_utf8_lossy(&output.stdout).into_owned();
+    match output.status.code() {
+        Some(0) => Ok(text),
+        Some(code) if code == i32::from(UNREADABLE) => Err(text),
+        _ => Err(format!(
+            "it is malformed, or takes more than {} MiB or {MAX_CPU_SECONDS} s to convert",
+            MAX_MEMORY_BYTES >> 20
+        )),
+    }
+}
+
+fn converter() -> Option<Command> {
+    let mut command = Command::new(PROGRAM.get()?);
+    command.arg(ARGUMENT).env_clear();
+    Some(command)
+}
+
+fn serve() -> io::Result<ExitCode> {
+    for (resource, most) in [(Resource::CORE, 0), (Resource::CPU, MAX_CPU_SECONDS)] {
+        let most = most.min(resource.get_hard()?);
+        resource.set(most, most)?;
+    }
+    // Other systems accept this limit or not, and do not count mapped memory against it.
+    if cfg!(target_os = "linux") && Resource::DATA.get_hard()? > MAX_MEMORY_BYTES {
+        Resource::DATA.set(MAX_MEMORY_BYTES, MAX_MEMORY_BYTES)?;
+        // An allocator reserves memory as it starts, so the limit must be there from the start.
+        return Err(converter().ok_or(io::ErrorKind::NotFound)?.exec());
+    }
+    let mut document = Vec::new();
+    io::copy(&mut io::stdin(), &mut document)?;
+    let (text, code) = convert(&document).map_or_else(|why| (why, UNREADABLE), |text| (text, 0));
+    io::stdout().write_all(text.as_bytes())?;
+    io::stdout().flush()?;
+    Ok(code.into())
+}
+
+fn convert(document: &[u8]) -> Result<String, String> {
+    let mut text = match pdf::is_pdf(document) {
+        true => pdf::text(document)?,
+        false => html::markdown(&String::from_utf8_lossy(document))?,
+    };
+    text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
+    Ok(text)
+}
