@@ -23,6 +23,9 @@ use worker::ModelSettings;
 
 use serve::Role;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Describe a tool in plain language; get it built, live-tested and served.
 #[derive(Parser)]
 #[command(version, max_term_width = 100)]

@@ -15,7 +15,7 @@ use tokio_util::task::TaskTracker;
 use crate::actions::{Catalog, Validators};
 use crate::config::{Settings, given};
 use crate::connectors::SpecCache;
-use crate::db::{Db, sql};
+use crate::db::{Batches, Db, sql};
 use crate::events::Bus;
 use crate::external::Supervisors;
 use crate::vault::Vault;
@@ -45,6 +45,10 @@ pub struct Parts {
     pub(crate) validators: Validators,
     pub(crate) catalog: Catalog,
     pub(crate) external: Supervisors,
+    pub(crate) key_lookups: Batches<agents::KeyLookup>,
+    pub(crate) rates: agents::Rates,
+    pub(crate) ready_tools: runs::ReadyTools,
+    pub(crate) run_writes: Batches<runs::Write>,
 }
 
 impl Deref for App {
@@ -87,6 +91,10 @@ impl App {
             validators: Validators::default(),
             catalog: Catalog::default(),
             external: Supervisors::default(),
+            key_lookups: Batches::default(),
+            rates: agents::Rates::default(),
+            ready_tools: runs::ReadyTools::default(),
+            run_writes: Batches::default(),
         })))
     }
 

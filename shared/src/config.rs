@@ -74,6 +74,11 @@ pub struct Settings {
     #[arg(default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=3600))]
     pub lease_seconds: u64,
 
+    /// Requests a second that one key may make of one process; 0 is no limit
+    #[arg(long, env = "TOOLSMITH_RATE_LIMIT", global = true, value_name = "N")]
+    #[arg(default_value_t = 1000)]
+    pub rate_limit: u32,
+
     /// Single sockets that tools may reach, for the demo's sample API.
     #[arg(skip)]
     pub allow_sockets: Vec<SocketAddr>,

@@ -45,13 +45,23 @@ pub(crate) async fn once(
 
 pub(crate) async fn remember(app: &App, tx: &mut Tx, caller: &Caller, made: &str) -> Result<()> {
     let Some(retry) = &caller.idempotency else { return Ok(()) };
+    remember_for(app, tx, &caller.agent_id, retry, made).await
+}
+
+pub(crate) async fn remember_for(
+    app: &App,
+    tx: &mut Tx,
+    agent_id: &str,
+    retry: &IdempotencyKey,
+    made: &str,
+) -> Result<()> {
     sql!(
         "INSERT INTO idempotency (agent_id, key, fingerprint, made, created_at)
          VALUES ($1, $2, $3, $4, $5)",
-        &caller.agent_id,
+        agent_id,
         &retry.key,
         &retry.fingerprint,
-        app.vault.seal(&caller.agent_id, made.as_bytes()),
+        app.vault.seal(agent_id, made.as_bytes()),
         Timestamp::now(),
     )
     .run(tx)

@@ -11,6 +11,7 @@ mod building;
 mod cli;
 mod connectors;
 mod console;
+mod crowds;
 mod demo;
 mod drafting;
 mod env_file;

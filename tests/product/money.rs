@@ -163,6 +163,7 @@ async fn the_audit_finds_any_amount_that_has_been_tampered_with() {
         ("ledger", "amount", "kind = 'refund'", "build bld_"),
         ("build_steps", "cost", "kind = 'draft'", "build bld_"),
         ("runs", "cost", "TRUE", "run run_"),
+        ("daily_spending", "amount", "TRUE", "its daily totals give"),
     ] {
         let add = |nanos| format!("UPDATE {table} SET {column} = {column} + {nanos} WHERE {rows}");
         world.store.sql(&add(1)).await;

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use axum::extract::{FromRequestParts, Request};
+use axum::extract::Request;
 use axum::http::request::Parts;
 use rmcp::service::SubscriptionSink;
 use rmcp::transport::common::http_header::HEADER_MCP_METHOD;
@@ -12,7 +12,7 @@ use shared::agents::{Caller, Scope};
 use shared::events::{self, Subscription};
 use shared::{App, Result};
 
-use crate::rest::Call;
+use crate::rest::identify;
 
 /// For a notice that was lost, or a change that another process made to a SQLite store.
 const LOOK_ANYWAY: Duration = Duration::from_secs(10);
@@ -45,10 +45,10 @@ pub async fn note_starting_point(app: &App, caller: &Caller, request: &mut Reque
 }
 
 /// Ends when the client has gone, or its key no longer works.
-pub async fn announce(app: &App, mut request: Parts, sink: &SubscriptionSink) -> Result<()> {
+pub async fn announce(app: &App, request: Parts, sink: &SubscriptionSink) -> Result<()> {
     let mut known = request.extensions.get::<Fingerprint>().copied();
     let mut notices = None;
-    while let Ok(Call(_, caller)) = Call::from_request_parts(&mut request, app).await {
+    while let Ok(caller) = identify(&request, app).await {
         let topic = || app.bus.subscribe(&events::tools_topic(caller.workspace_id()));
         let notices = notices.get_or_insert_with(topic);
         let current = Fingerprint::of(app, &caller).await?;

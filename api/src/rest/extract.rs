@@ -29,19 +29,25 @@ impl FromRequestParts<App> for Call {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
-        let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-        let api_key = header
-            .and_then(|value| value.split_once(' '))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let (_, api_key) = api_key.ok_or_else(|| {
-            let message = "Send an API key in the header `Authorization: Bearer KEY`.";
-            Error::new(Kind::Unauthenticated, "missing_api_key", message)
-        })?;
-        let caller = Caller::authenticate(app, api_key).await?;
-        let state = parts.headers.get(STATE_HEADER).map(|value| value.as_bytes());
-        let state = String::from_utf8_lossy(state.unwrap_or_default());
-        Ok(Self(app.clone(), caller.with_state(&state)?))
+        let caller = identify(parts, app).await?;
+        caller.count_request(app)?;
+        Ok(Self(app.clone(), caller))
     }
+}
+
+pub async fn identify(parts: &Parts, app: &App) -> Result<Caller, Error> {
+    let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let api_key = header
+        .and_then(|value| value.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    let (_, api_key) = api_key.ok_or_else(|| {
+        let message = "Send an API key in the header `Authorization: Bearer KEY`.";
+        Error::new(Kind::Unauthenticated, "missing_api_key", message)
+    })?;
+    let caller = Caller::authenticate(app, api_key).await?;
+    let state = parts.headers.get(STATE_HEADER).map(|value| value.as_bytes());
+    let state = String::from_utf8_lossy(state.unwrap_or_default());
+    caller.with_state(&state)
 }
 
 /// An authenticated call with a JSON body, and perhaps an `Idempotency-Key`. No body is `{}`.

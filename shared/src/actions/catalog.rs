@@ -158,6 +158,10 @@ impl Candidate {
         Ok(Self { id, offered, standing })
     }
 
+    pub fn shows_to(&self, caller: &Caller) -> bool {
+        self.standing.shows_to(caller)
+    }
+
     pub fn parameters(&self) -> &Parameters {
         self.standing.parameters()
     }
@@ -195,7 +199,7 @@ pub(super) async fn mark_changed(tx: &mut Tx, workspace_id: &str) -> Result<()> 
     Ok(())
 }
 
-/// Commits what may change someone's list, and wakes those who watch theirs.
+/// Commits what may change someone's list or what a run uses, such as a connection, and wakes those who watch theirs.
 pub(crate) async fn commit_change(app: &App, mut tx: Tx, workspace_id: &str) -> Result<()> {
     mark_changed(&mut tx, workspace_id).await?;
     tx.commit().await?;

@@ -1,11 +1,13 @@
 //! Noticing that a tool has stopped working. It only flags: nothing is spent unasked.
 
+use std::collections::BTreeMap;
+
 use sandbox::{Failure, FailureCode};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::builds::Rebuild;
-use crate::db::{Tx, sql};
+use crate::db::{Many, Tx, row, sql};
 use crate::{Result, text};
 
 /// Fewer in a row are usually just callers asking for things that do not exist.
@@ -27,26 +29,54 @@ impl Drift {
     }
 }
 
-pub(crate) async fn count_run(
-    tx: &mut Tx,
-    action_id: &str,
-    version: i64,
-    failure: Option<&Failure>,
-) -> Result<()> {
-    let counted = match failure {
-        Some(Failure { code: FailureCode::InvalidInput, .. }) => return Ok(()),
-        Some(failure) => sql!(
-            "UPDATE actions SET failure_streak = failure_streak + 1, last_failure = $3
-             WHERE id = $1 AND version = $2",
-            action_id,
-            version,
-            &*text::clip(&failure.message, 1000),
-        ),
-        None => sql!(
-            "UPDATE actions SET failure_streak = 0 WHERE id = $1 AND version = $2 AND failure_streak > 0",
-            action_id,
-            version,
-        ),
-    };
-    counted.run(tx).await.map(drop)
+/// What some runs, in the order in which they ended, do to their versions' failures in a row.
+#[derive(Default)]
+pub(crate) struct Streaks<'a>(BTreeMap<(&'a str, i64), Streak<'a>>);
+
+#[derive(Default)]
+struct Streak<'a> {
+    was_broken: bool,
+    failures: i64,
+    last_failure: Option<&'a str>,
+}
+
+impl<'a> Streaks<'a> {
+    pub fn count(&mut self, action_id: &'a str, version: i64, failure: Option<&'a Failure>) {
+        if failure.is_some_and(|failure| failure.code == FailureCode::InvalidInput) {
+            return;
+        }
+        let streak = self.0.entry((action_id, version)).or_default();
+        *streak = match failure {
+            Some(failure) => Streak {
+                failures: streak.failures + 1,
+                last_failure: Some(&failure.message),
+                ..*streak
+            },
+            None => Streak { was_broken: true, ..Streak::default() },
+        };
+    }
+
+    pub async fn store(self, tx: &mut Tx) -> Result<()> {
+        let broken = self.0.iter().filter(|(_, streak)| streak.was_broken);
+        let reset = Many {
+            before: "UPDATE actions SET failure_streak = 0 WHERE failure_streak > 0 AND (id, version) IN (",
+            rows: broken.map(|((id, version), _)| row![*id, *version]).collect(),
+            after: ")",
+        };
+        reset.run(tx).await?;
+        for ((action_id, version), streak) in self.0 {
+            let Some(last_failure) = streak.last_failure else { continue };
+            sql!(
+                "UPDATE actions SET failure_streak = failure_streak + $3, last_failure = $4
+                 WHERE id = $1 AND version = $2",
+                action_id,
+                version,
+                streak.failures,
+                &*text::clip(last_failure, 1000),
+            )
+            .run(&mut *tx)
+            .await?;
+        }
+        Ok(())
+    }
 }

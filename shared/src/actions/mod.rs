@@ -28,7 +28,7 @@ pub(crate) use changes::{changeable, require_idle};
 pub use changes::{create, delete, replace, restore, roll_back, set_approval};
 pub use definition::{Definition, MAX_DESCRIPTION_BYTES, Operation};
 pub use drift::Drift;
-pub(crate) use drift::count_run;
+pub(crate) use drift::Streaks;
 pub use from_spec::FromSpec;
 pub use parameters::Parameters;
 pub(crate) use parameters::{with_fixed, without_fixed};

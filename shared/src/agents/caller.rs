@@ -1,11 +1,13 @@
 //! Who is calling, and what they may do.
 
+use std::collections::{BTreeSet, HashMap};
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::{Agent, Sees};
-use crate::db::{Json, sql};
+use crate::db::{Batched, Json, Many, row, sql};
 use crate::idempotency::IdempotencyKey;
 use crate::{App, Error, Kind, Result, Timestamp, ids, text};
 
@@ -35,6 +37,12 @@ pub struct Caller {
     pub(crate) environment: String,
     pub(crate) groups: Json<Vec<String>>,
     attended: bool,
+    /// The key that it came with, if any.
+    #[sqlx(default)]
+    pub(super) key_hash: String,
+    /// The workspace's `tools_revision` when that key was checked.
+    #[sqlx(default)]
+    pub(crate) revision: Option<i64>,
     /// The conversation's state: an object, or null where none was passed.
     #[sqlx(skip)]
     pub(crate) state: Value,
@@ -43,22 +51,45 @@ pub struct Caller {
     pub idempotency: Option<IdempotencyKey>,
 }
 
+/// A key's hash. Keys are read for every request and never cached, so a revoked one stops at once.
+pub(crate) struct KeyLookup(String);
+
+impl Batched for KeyLookup {
+    type Answer = Option<Caller>;
+
+    async fn all(app: &App, lookups: &[Self]) -> Result<Vec<Option<Caller>>> {
+        #[derive(sqlx::FromRow)]
+        struct Holder {
+            #[sqlx(flatten)]
+            caller: Caller,
+            expires_at: Option<Timestamp>,
+        }
+        let hashes: BTreeSet<_> = lookups.iter().map(|lookup| &lookup.0).collect();
+        let holders = Many {
+            before: "SELECT a.workspace_id, a.id AS agent_id, a.key AS agent_key, a.scopes, a.sees,
+                            a.environment, a.group_keys AS groups, a.attended, k.hash AS key_hash,
+                            k.expires_at, w.tools_revision AS revision
+                     FROM api_keys k JOIN agents a ON a.id = k.agent_id
+                     JOIN workspaces w ON w.id = a.workspace_id
+                     WHERE k.revoked_at IS NULL AND k.hash IN (",
+            rows: hashes.into_iter().map(|hash| row![hash]).collect(),
+            after: ")",
+        };
+        let holders: Vec<Holder> = holders.all(&app.db).await?;
+        let now = Timestamp::now();
+        let live = holders.iter().filter(|holder| holder.expires_at.is_none_or(|end| end > now));
+        let by_hash: HashMap<_, _> = live.map(|it| (&it.caller.key_hash, &it.caller)).collect();
+        Ok(lookups.iter().map(|lookup| by_hash.get(&lookup.0).copied().cloned()).collect())
+    }
+}
+
 impl Caller {
     pub async fn authenticate(app: &App, api_key: &str) -> Result<Self> {
         Self::of_key_hash(app, &ids::digest(api_key.trim())).await
     }
 
     pub(crate) async fn of_key_hash(app: &App, hash: &str) -> Result<Self> {
-        let caller = sql!(
-            "SELECT a.workspace_id, a.id AS agent_id, a.key AS agent_key, a.scopes, a.sees,
-                    a.environment, a.group_keys AS groups, a.attended
-             FROM api_keys k JOIN agents a ON a.id = k.agent_id
-             WHERE k.hash = $1 AND k.revoked_at IS NULL
-               AND (k.expires_at IS NULL OR k.expires_at > $2)",
-            hash,
-            Timestamp::now(),
-        );
-        caller.optional(&app.db).await?.ok_or_else(|| {
+        app.key_lookups.submit(app, "", KeyLookup(hash.to_owned())).await?.ok_or_else(|| {
             let message = "This API key is unknown or revoked. `toolsmith key` issues a new one.";
             Error::new(Kind::Unauthenticated, "invalid_api_key", message)
         })

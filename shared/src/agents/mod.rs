@@ -1,9 +1,9 @@
 //! Named callers.
 
 mod caller;
-mod cap;
 mod change;
 pub mod keys;
+mod rate;
 
 use std::collections::BTreeSet;
 
@@ -11,13 +11,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
+pub(crate) use caller::KeyLookup;
 pub use caller::{Caller, STATE_HEADER, Scope};
-pub(crate) use cap::spend;
 pub use change::{AgentChange, change};
+pub(crate) use rate::Rates;
 
 use crate::db::{Json, On, Tx, sql, text_enum};
 use crate::{App, Error, Money, Page, Paging, Result, Timestamp};
-use crate::{audit_log, connections, idempotency, ids, text};
+use crate::{audit_log, connections, idempotency, ids, ledger, text};
 
 const MAX_GROUPS: usize = 50;
 
@@ -186,8 +187,7 @@ async fn managed(on: impl Into<On<'_>>, caller: &Caller, key: &str) -> Result<Ag
 impl Agent {
     async fn count_spending(&mut self, app: &App) -> Result<()> {
         if self.daily_cap.is_some() {
-            let spent = cap::spent_since(&app.db, &self.id, cap::start_of_today());
-            self.spent_today = Some(spent.await?);
+            self.spent_today = Some(ledger::spent_today(app, &self.id).await?);
         }
         Ok(())
     }

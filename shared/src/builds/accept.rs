@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::{Brief, Build, MAX_ATTEMPTS, NewBuild, Rebuild, Status, backlog, stream};
 use crate::actions::{self, MAX_DESCRIPTION_BYTES};
-use crate::agents::{self, Caller};
+use crate::agents::Caller;
 use crate::connections::{self, Link};
 use crate::db::{Json, On, sql};
 use crate::events::{BACKLOG, Notice};
@@ -136,7 +136,7 @@ async fn accept(
             }
             let id = ids::new("bld");
             let account = Account { workspace_id, agent_id, subject: &id };
-            agents::spend(&mut tx, account, EntryKind::Hold, hold).await?;
+            ledger::spend(&mut tx, account, EntryKind::Hold, hold).await?;
             let turn = backlog::next_turn(&mut tx, workspace_id).await?;
             sql!(
                 "INSERT INTO builds (id, workspace_id, agent_id, brief, brief_hash, connection_ids,

@@ -19,7 +19,7 @@ impl Link {
         if !self.uses_oauth() {
             return Ok(Access { target, token: None });
         }
-        let (grant, token) = oauth::current(app, &self.connection_id, self.key()).await?;
+        let (grant, token) = Box::pin(oauth::current(app, &self.connection_id, self.key())).await?;
         target.credentials =
             grant.authorizing(target.credentials).ok_or_else(|| self.unauthorized())?;
         Ok(Access { target, token: Some(token) })
@@ -39,7 +39,7 @@ impl Access {
             return false;
         };
         // The call has been made, and its result must not be lost over this.
-        if let Err(error) = token.rejected(app).await {
+        if let Err(error) = Box::pin(token.rejected(app)).await {
             tracing::warn!("cannot mark an access token as rejected: {error:#}");
         }
         true

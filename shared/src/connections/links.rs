@@ -1,5 +1,7 @@
 //! Choosing the connection for a run or a build, and opening it.
 
+use std::sync::OnceLock;
+
 use anyhow::Context;
 use sandbox::{Credentials, Target};
 use url::Url;
@@ -24,6 +26,8 @@ pub struct Link {
     sealed_grant: Option<Vec<u8>>,
     #[sqlx(flatten)]
     supply: TokenSupply,
+    #[sqlx(skip)]
+    opened: OnceLock<Target>,
 }
 
 macro_rules! select_links {
@@ -49,12 +53,20 @@ impl Link {
         &self.connector.key
     }
 
-    pub(super) fn uses_oauth(&self) -> bool {
+    pub(crate) fn uses_oauth(&self) -> bool {
         self.sealed_grant.is_some()
     }
 
     /// Knows every secret, for scrubbing, but sends no access token: [`Link::access`] adds that.
     pub(crate) fn open(&self, app: &App) -> Result<Target> {
+        if let Some(target) = self.opened.get() {
+            return Ok(target.clone());
+        }
+        let target = self.unseal(app)?;
+        Ok(self.opened.get_or_init(|| target).clone())
+    }
+
+    fn unseal(&self, app: &App) -> Result<Target> {
         let plain = app.vault.unseal(&self.connection_id, &self.sealed_auth)?;
         // Without the parser's message, which could quote the secret.
         let mut credentials = serde_json::from_slice(&plain).ok().context("stored credentials")?;

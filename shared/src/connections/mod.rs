@@ -18,6 +18,7 @@ pub use links::{Link, by_ids};
 pub(crate) use links::{for_run, for_testing, login};
 pub use oauth::{Authorization, Authorized, Callback, authorize, finish_authorization};
 
+use crate::actions::commit_change;
 use crate::agents::{Caller, Scope};
 use crate::connectors::{self, Connector, Reading, SpecStatus};
 use crate::db::{Json, Tx, sql, text_enum};
@@ -183,7 +184,7 @@ async fn insert(app: &App, caller: &Caller, new: NewConnection) -> Result<String
     });
     audit_log::record(&mut tx, caller, "connection.created", &id, detail).await?;
     idempotency::remember(app, &mut tx, caller, &id).await?;
-    tx.commit().await?;
+    commit_change(app, tx, &caller.workspace_id).await?;
     Ok(id)
 }
 
@@ -229,7 +230,7 @@ pub async fn change(
         Some(auth) => Some(auth.checked(app).await?),
         None => None,
     };
-    let mut tx = app.db.begin().await?;
+    let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
     if let Some(auth) = &auth {
         auth.store(app, &mut tx, id).await?;
     }
@@ -244,15 +245,15 @@ pub async fn change(
         "build_testing": change.build_testing.unwrap_or(connection.build_testing),
     });
     audit_log::record(&mut tx, caller, "connection.changed", id, detail).await?;
-    tx.commit().await?;
+    commit_change(app, tx, &caller.workspace_id).await?;
     get(app, caller, id).await
 }
 
 pub async fn delete(app: &App, caller: &Caller, id: &str) -> Result<Connection> {
     let connection = get(app, caller, id).await?;
-    let mut tx = app.db.begin().await?;
+    let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
     remove(&mut tx, caller, &connection.connector, id).await?;
-    tx.commit().await?;
+    commit_change(app, tx, &caller.workspace_id).await?;
     Ok(connection)
 }
 

@@ -16,6 +16,7 @@ pub(crate) use specs::{Reading, SpecCache};
 pub use specs::{SpecStatus, SpecSummary};
 
 use crate::actions::Definition;
+use crate::actions::commit_change;
 use crate::agents::{Caller, Scope};
 use crate::db::{Json, Tx, sql};
 use crate::{App, Error, Page, Paging, Result, Timestamp};
@@ -117,7 +118,7 @@ pub async fn replace(
     if let Some(reading) = reading {
         reading.store(&mut tx, &old.id).await?;
     }
-    tx.commit().await?;
+    commit_change(app, tx, &caller.workspace_id).await?;
     get(app, caller, key).await
 }
 

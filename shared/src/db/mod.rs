@@ -1,5 +1,7 @@
 //! The store: SQLite or PostgreSQL, behind one way to write a query.
 
+mod batches;
+mod many;
 mod query;
 mod values;
 
@@ -11,12 +13,17 @@ use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{PgPool, Postgres, Sqlite, SqlitePool, Transaction};
 
+pub(crate) use batches::{Batched, Batches};
+pub(crate) use many::{Many, row};
 pub(crate) use query::{On, Query, sql};
 pub use values::Json;
 pub(crate) use values::{Arg, text_enum};
 
 use crate::Result;
 use crate::config::{Settings, given};
+
+/// Room for every statement, with each size of those that take many rows.
+const PREPARED_STATEMENTS: usize = 500;
 
 static MIGRATIONS: sqlx::migrate::Migrator = sqlx::migrate!("../migrations");
 
@@ -55,13 +62,16 @@ impl Db {
         let migration_lock = std::fs::File::create(folder.join("migration.lock"))?;
         migration_lock.lock()?;
 
-        let options =
-            SqliteConnectOptions::new().filename(file).busy_timeout(Duration::from_secs(30));
+        let options = SqliteConnectOptions::new()
+            .filename(file)
+            .statement_cache_capacity(PREPARED_STATEMENTS)
+            .busy_timeout(Duration::from_secs(30));
         let writing = options
             .clone()
             .create_if_missing(true)
             .journal_mode(SqliteJournalMode::Wal)
-            .synchronous(SqliteSynchronous::Full);
+            .synchronous(SqliteSynchronous::Full)
+            .pragma("temp_store", "MEMORY");
         let pool = |size| SqlitePoolOptions::new().max_connections(size).test_before_acquire(false);
         let writer = pool(1).connect_with(writing).await?;
         MIGRATIONS.run(&writer).await?;
@@ -78,6 +88,7 @@ impl Db {
         let idle_ms = (lease / 2).as_millis().to_string();
         let options = url
             .parse::<PgConnectOptions>()?
+            .statement_cache_capacity(PREPARED_STATEMENTS)
             .options([("idle_in_transaction_session_timeout", idle_ms.as_str())])
             .options([("client_min_messages", "warning")]);
         // A pool would retry for half a minute and then hide the cause.
@@ -85,6 +96,10 @@ impl Db {
         MIGRATIONS.run(&mut first).await?;
         sqlx::Connection::close(first).await?;
         Ok(Self::Postgres(PgPoolOptions::new().max_connections(16).connect_lazy_with(options)))
+    }
+
+    pub fn is_postgres(&self) -> bool {
+        matches!(self, Self::Postgres(_))
     }
 
     /// For a write that is one statement. `&Db` itself only reads.

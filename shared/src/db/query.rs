@@ -1,6 +1,8 @@
+use std::borrow::Cow;
+
 use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
-use sqlx::{FromRow, PgConnection, PgPool, SqliteConnection, SqlitePool};
+use sqlx::{AssertSqlSafe, FromRow, PgConnection, PgPool, SqliteConnection, SqlitePool};
 
 use super::{Arg, Db, Tx};
 use crate::Result;
@@ -8,14 +10,14 @@ use crate::Result;
 /// A statement and its `$1`, `$2`… The text is static, so no value can end up in it.
 macro_rules! sql {
     ($text:expr $(, $arg:expr)* $(,)?) => {
-        $crate::db::Query { text: $text, args: vec![$($crate::db::Arg::from($arg)),*] }
+        $crate::db::Query { text: std::borrow::Cow::Borrowed($text), args: vec![$($crate::db::Arg::from($arg)),*] }
     };
 }
 pub(crate) use sql;
 
 #[must_use]
 pub(crate) struct Query {
-    pub text: &'static str,
+    pub text: Cow<'static, str>,
     pub args: Vec<Arg>,
 }
 
@@ -53,12 +55,15 @@ impl<T: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow>> Record for 
 
 macro_rules! bound {
     ($query:expr) => {
-        $query.args.into_iter().fold(sqlx::query($query.text), |query, arg| match arg {
-            Arg::Integer(value) => query.bind(value),
-            Arg::Text(value) => query.bind(value),
-            Arg::Boolean(value) => query.bind(value),
-            Arg::Bytes(value) => query.bind(value),
-        })
+        $query.args.into_iter().fold(
+            sqlx::query(AssertSqlSafe($query.text)),
+            |query, arg| match arg {
+                Arg::Integer(value) => query.bind(value),
+                Arg::Text(value) => query.bind(value),
+                Arg::Boolean(value) => query.bind(value),
+                Arg::Bytes(value) => query.bind(value),
+            },
+        )
     };
 }
 

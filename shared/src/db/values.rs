@@ -70,6 +70,12 @@ impl<T> Deref for Json<T> {
     }
 }
 
+impl<T: Serialize> Json<T> {
+    pub(crate) fn text(&self) -> String {
+        serde_json::to_string(self).expect("stored types are JSON")
+    }
+}
+
 impl<T: Serialize> From<Json<T>> for Arg {
     fn from(value: Json<T>) -> Self {
         Some(value).into()
@@ -78,7 +84,7 @@ impl<T: Serialize> From<Json<T>> for Arg {
 
 impl<T: Serialize> From<Option<Json<T>>> for Arg {
     fn from(value: Option<Json<T>>) -> Self {
-        Self::Text(value.map(|value| serde_json::to_string(&value).expect("stored types are JSON")))
+        Self::Text(value.map(|value| value.text()))
     }
 }
 

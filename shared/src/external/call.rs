@@ -30,7 +30,7 @@ impl Call {
         Some(Self { server_id: server.clone(), tool: tool.clone(), definition: definition.clone() })
     }
 
-    pub async fn execute(self, app: &App, input: Value, limits: Limits) -> Result<Outcome> {
+    pub async fn execute(&self, app: &App, input: Value, limits: Limits) -> Result<Outcome> {
         let began = Instant::now();
         let result = match Server::by_id(app, &self.server_id).await? {
             None => Err(self.outdated()),

@@ -27,6 +27,8 @@ pub struct Books {
     pub excess: Money,
     #[serde(skip)]
     open_holds: Money,
+    #[serde(skip)]
+    daily_totals: Money,
 }
 
 pub async fn audit(app: &App) -> Result<Audit> {
@@ -36,7 +38,9 @@ pub async fn audit(app: &App) -> Result<Audit> {
            (SELECT CAST(COALESCE(SUM(s.excess), 0) AS BIGINT) FROM builds b
             JOIN build_steps s ON s.build_id = b.id WHERE b.workspace_id = w.id) AS excess,
            (SELECT CAST(COALESCE(SUM(hold), 0) AS BIGINT) FROM builds
-            WHERE workspace_id = w.id AND ended_at IS NULL) AS open_holds
+            WHERE workspace_id = w.id AND ended_at IS NULL) AS open_holds,
+           (SELECT CAST(COALESCE(SUM(d.amount), 0) AS BIGINT) FROM agents a
+            JOIN daily_spending d ON d.agent_id = a.id WHERE a.workspace_id = w.id) AS daily_totals
          FROM workspaces w ORDER BY w.key"
     )
     .all(&mut tx)
@@ -68,6 +72,7 @@ async fn check_balances(tx: &mut Tx, books: &mut Books) -> Result<Vec<String>> {
         ("held", held, "its entries", entries(|effect| effect.held)),
         ("spent", spent, "its entries", entries(|effect| effect.spent)),
         ("held", held, "its open builds", books.open_holds),
+        ("held or spent", held + spent, "its daily totals", books.daily_totals),
     ];
     let faults = comparisons.into_iter().filter(|(_, stored, _, derived)| stored != derived);
     Ok(faults

@@ -1,15 +1,18 @@
 //! Money. Every change to a balance is an entry here, and no entry is ever changed.
 
 mod audit;
+mod spending;
 
 use serde::Serialize;
 use utoipa::ToSchema;
 
 pub use audit::{Audit, audit};
+pub use spending::{DailySpending, daily_spending};
+pub(crate) use spending::{spend, spend_on_each, spent_today};
 
 use crate::agents::{Caller, Scope};
-use crate::db::{On, Tx, sql, text_enum};
-use crate::{App, Error, Kind, Money, Page, Paging, Result, Timestamp};
+use crate::db::{Many, On, Tx, row, sql, text_enum};
+use crate::{App, Error, Money, Page, Paging, Result, Timestamp};
 use crate::{idempotency, ids, text, workspaces};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema, sqlx::FromRow)]
@@ -68,14 +71,18 @@ pub(crate) struct Account<'a> {
     pub subject: &'a str,
 }
 
+/// Resolves money that [`spend`] took.
 pub(crate) async fn post(
     tx: &mut Tx,
     account: Account<'_>,
     kind: EntryKind,
     amount: Money,
 ) -> Result<()> {
-    let Account { workspace_id, agent_id, subject } = account;
-    append(tx, workspace_id, Some(agent_id), Some(subject), kind, amount, None).await
+    move_balance(tx, account.workspace_id, kind, amount).await?;
+    if kind != EntryKind::Settlement {
+        spending::take_back(tx, account, amount).await?;
+    }
+    write_entries(tx, vec![account], kind, amount, Timestamp::now()).await
 }
 
 pub(crate) async fn post_credit(
@@ -92,56 +99,54 @@ pub(crate) async fn post_credit(
         );
         return Err(Error::invalid("invalid_amount", "amount", message));
     }
-    append(tx, workspace_id, None, None, EntryKind::Credit, amount, note).await
+    move_balance(tx, workspace_id, EntryKind::Credit, amount).await?;
+    sql!(
+        "INSERT INTO ledger (id, workspace_id, kind, amount, note, created_at)
+         VALUES ($1, $2, 'credit', $3, $4, $5)",
+        &ids::new("led"),
+        workspace_id,
+        amount,
+        note,
+        Timestamp::now(),
+    )
+    .run(tx)
+    .await?;
+    Ok(())
 }
 
-async fn append(
+/// False if too little is available. It locks the balance until the commit.
+async fn move_balance(
     tx: &mut Tx,
     workspace_id: &str,
-    agent_id: Option<&str>,
-    subject: Option<&str>,
     kind: EntryKind,
     amount: Money,
-    note: Option<&str>,
-) -> Result<()> {
+) -> Result<bool> {
     let effect = kind.effect(amount);
     // The test and the change are one statement, so racing holds cannot overdraw.
-    let covered = sql!(
+    let moved = sql!(
         "UPDATE workspaces SET available = available + $2, held = held + $3, spent = spent + $4
          WHERE id = $1 AND available + $2 >= 0",
         workspace_id,
         effect.available,
         effect.held,
         effect.spent,
-    )
-    .run(&mut *tx)
-    .await?;
-    if covered == 0 {
-        let available = balance_of(&mut *tx, workspace_id).await?.available;
-        let (need, or) = match kind {
-            EntryKind::Hold => ("This build needs a hold of", ", or ask for a smaller `hold`"),
-            _ => ("A run costs", ""),
-        };
-        let message = format!(
-            "{need} ${amount}, and the workspace has ${available} available. \
-             Add credit with `toolsmith credit`{or}."
-        );
-        return Err(Error::new(Kind::PaymentRequired, "insufficient_balance", message));
-    }
-    sql!(
-        "INSERT INTO ledger (id, workspace_id, agent_id, kind, amount, subject, note, created_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-        &ids::new("led"),
-        workspace_id,
-        agent_id,
-        kind,
-        amount,
-        subject,
-        note,
-        Timestamp::now(),
-    )
-    .run(tx)
-    .await?;
+    );
+    Ok(moved.run(tx).await? == 1)
+}
+
+async fn write_entries(
+    tx: &mut Tx,
+    accounts: Vec<Account<'_>>,
+    kind: EntryKind,
+    each: Money,
+    at: Timestamp,
+) -> Result<()> {
+    let values = |Account { workspace_id, agent_id, subject }| {
+        row![&ids::new("led"), workspace_id, agent_id, kind, each, subject, at]
+    };
+    let before =
+        "INSERT INTO ledger (id, workspace_id, agent_id, kind, amount, subject, created_at)";
+    Many { before, rows: accounts.into_iter().map(values).collect(), after: "" }.run(tx).await?;
     Ok(())
 }
 

@@ -4,12 +4,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-use super::lifecycle::{admit, end_waiting, execute, to_the_end};
+use super::lifecycle::{Started, deadline_of_start, end_waiting, to_the_end};
 use super::{Call, Run, Status};
 use crate::agents::{Caller, Scope};
 use crate::db::{Json, On, Tx, sql};
-use crate::ledger::Account;
-use crate::{App, Error, Result, Timestamp, actions, audit_log, connections};
+use crate::events::Notice;
+use crate::ledger::{self, Account, EntryKind};
+use crate::{App, Error, Money, Result, Timestamp, actions, audit_log, connections};
 
 const MAX_WAITING_PER_AGENT: usize = 25;
 const MAX_WAIT_SECONDS: i64 = 30 * 24 * 3600;
@@ -170,12 +171,12 @@ impl Waiting {
         let links = connections::by_ids(&app, workspace_id, &self.connection_ids).await?;
         let input = actions::with_fixed(self.input.0, &self.fixed);
         let call = Call::prepare(&app, &definition, input, &links)?;
-        let mut tx = app.db.begin().await?;
-        if !admit(&app, &mut tx, Account { workspace_id, agent_id, subject: id }).await? {
-            return Err(not_waiting());
-        }
-        tx.commit().await?;
-        execute(&app, id, call).await
+        admit(&app, Account { workspace_id, agent_id, subject: id }).await?;
+        Started { id, workspace_id, action_id: &self.action_id, version: self.version }
+            .execute(&app, call)
+            .await?;
+        app.bus.publish(id, Notice::Changed);
+        Ok(())
     }
 
     async fn cancel(self, app: &App, caller: &Caller) -> Result<Run> {
@@ -184,6 +185,27 @@ impl Waiting {
         }
         super::get(app, caller, &self.id).await
     }
+}
+
+/// Charges a waiting run and marks it as running.
+async fn admit(app: &App, account: Account<'_>) -> Result<()> {
+    let (price, now) = (app.settings.run_price, Timestamp::now());
+    let mut tx = app.db.begin().await?;
+    let admitted = sql!(
+        "UPDATE runs SET status = 'running', cost = $2, deadline = $3
+         WHERE id = $1 AND status = 'pending_approval' AND deadline > $4",
+        account.subject,
+        price,
+        deadline_of_start(app, now),
+        now,
+    );
+    if admitted.run(&mut tx).await? == 0 {
+        return Err(not_waiting());
+    }
+    if price > Money::ZERO {
+        ledger::spend(&mut tx, account, EntryKind::RunCharge, price).await?;
+    }
+    tx.commit().await
 }
 
 fn not_waiting() -> Error {

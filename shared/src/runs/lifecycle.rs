@@ -1,31 +1,32 @@
 //! A run from start to end: visible, valid, approved, charged, executed, recorded.
 
-use std::future::Future;
 use std::time::Duration;
 
 use anyhow::Context;
 use sandbox::{Failure, FailureCode, Limits, Outcome};
 use serde_json::{Value, json};
 
-use super::{Call, Run, Status, approval};
-use crate::actions::{self, Approval, Candidate};
-use crate::agents::{self, Caller, Scope};
-use crate::db::{Json, Tx, sql};
+use super::ready::Ready;
+use super::writes::{self, Ending, Opening, Write, Written};
+use super::{Call, Run, RunSummary, Status, approval};
+use crate::actions::{self, Approval};
+use crate::agents::{Caller, Scope};
+use crate::db::{Json, sql};
 use crate::events::Notice;
 use crate::ledger::{self, Account, EntryKind};
 use crate::{App, Error, Money, Result, Timestamp};
-use crate::{connections, idempotency, ids, webhooks, workspaces};
+use crate::{idempotency, ids, webhooks, workspaces};
 
 pub async fn run(app: &App, caller: &Caller, key: &str, input: Value) -> Result<Run> {
     caller.require(Scope::Run)?;
-    let id = to_the_end(app, {
-        let (app, caller, key) = (app.clone(), caller.clone(), key.to_owned());
-        async move { idempotency::once(&app, &caller, start(&app, &caller, &key, input)).await }
-    });
-    let id = id.await?;
-    // Only a retry finds its run still going.
-    let is_answer = |run: &Run| run.summary.status != Status::Running;
-    app.watch(&id, Limits::default().wall, || super::get(app, caller, &id), is_answer).await
+    let (app, caller, key) = (app.clone(), caller.clone(), key.to_owned());
+    to_the_end(&app.clone(), async move {
+        if caller.idempotency.is_none() {
+            return start(&app, &caller, &key, input).await;
+        }
+        Box::pin(start_once(&app, &caller, &key, input)).await
+    })
+    .await
 }
 
 /// A caller that hangs up must not cut off a run that has been charged and may be writing.
@@ -36,164 +37,173 @@ pub(super) async fn to_the_end<T: Send + 'static>(
     app.tasks.spawn(work).await.context("a run")?
 }
 
-async fn start(app: &App, caller: &Caller, key: &str, input: Value) -> Result<String> {
-    let Caller { workspace_id, agent_id, environment, .. } = caller;
-    let tool = actions::runnable(app, caller, key).await?;
-    let (definition, parameters) = (&tool.offered.definition, tool.parameters());
-    parameters.check_input(app, &definition.input_schema, &input)?;
-    let mut links = Vec::new();
-    for connector in definition.connectors() {
-        links.push(connections::for_run(app, workspace_id, connector, environment).await?);
+/// A retry gets the first call's run, and waits if that is still going.
+async fn start_once(app: &App, caller: &Caller, key: &str, input: Value) -> Result<Run> {
+    let mut own = None;
+    let id = idempotency::once(app, caller, async {
+        Ok(own.insert(start(app, caller, key, input).await?).summary.id.clone())
+    });
+    let id = id.await?;
+    if let Some(run) = own {
+        app.bus.publish(&id, Notice::Changed);
+        return Ok(run);
     }
-    let whole_input = actions::with_fixed(input.clone(), &parameters.fixed);
-    let call = Call::prepare(app, definition, whole_input, &links)?;
-    let connection_ids = links.iter().map(|link| link.connection_id.as_str()).collect();
-    let asked = Asked { caller, tool: &tool, connection_ids, input };
-    if tool.offered.approval == Approval::Required && !caller.is_admin() {
-        return leave_waiting(app, &asked).await;
-    }
-
-    let mut tx = app.db.begin().await?;
-    let id = asked.insert(&mut tx, Limits::default().wall, None).await?;
-    if !admit(app, &mut tx, Account { workspace_id, agent_id, subject: &id }).await? {
-        return Err(anyhow::anyhow!("the store stalled while a run was being admitted").into());
-    }
-    idempotency::remember(app, &mut tx, caller, &id).await?;
-    tx.commit().await?;
-    execute(app, &id, call).await?;
-    Ok(id)
+    let is_answer = |run: &Run| run.summary.status != Status::Running;
+    app.watch(&id, Limits::default().wall, || super::get(app, caller, &id), is_answer).await
 }
 
-async fn leave_waiting(app: &App, asked: &Asked<'_>) -> Result<String> {
-    let Caller { workspace_id, agent_id, .. } = asked.caller;
-    let call_hash = asked.digest();
-    let mut tx = workspaces::begin_change(app, workspace_id).await?;
-    let (id, is_announced) = match approval::repeat_of(&mut tx, agent_id, &call_hash).await? {
-        Some(id) => (id, false),
-        None => {
-            let seconds = approval::policy_of(&mut tx, workspace_id).await?.wait_seconds;
-            let patience = Duration::from_secs(seconds as u64);
-            let id = asked.insert(&mut tx, patience, Some(&call_hash)).await?;
-            let is_announced = webhooks::enqueue(app, &mut tx, workspace_id, &id).await?;
-            (id, is_announced)
-        }
+async fn start(app: &App, caller: &Caller, key: &str, input: Value) -> Result<Run> {
+    let ready = Ready::find(app, caller, key).await?;
+    let (tool, fixed) = (&ready.tool, &ready.tool.parameters().fixed);
+    tool.parameters().check_input(app, &tool.offered.definition.input_schema, &input)?;
+    let call = ready.plan.call(actions::with_fixed(input.clone(), fixed))?;
+    let opening = opening(app, caller, &ready, &input);
+    if tool.offered.approval == Approval::Required && !caller.is_admin() {
+        let id = Box::pin(leave_waiting(app, &ready, opening, &input)).await?;
+        return Box::pin(super::get(app, caller, &id)).await;
+    }
+
+    let (id, cost, created_at) = (opening.id.clone(), opening.cost, opening.created_at);
+    let (workspace_id, version) = (&caller.workspace_id, tool.offered.version);
+    if let Written::Refused(unpaid) = Write::Open(opening).commit(app, workspace_id).await? {
+        return Err(unpaid);
+    }
+    let started = Started { id: &id, workspace_id, action_id: &tool.id, version };
+    let Some(outcome) = started.execute(app, call).await? else {
+        return Box::pin(super::get(app, caller, &id)).await;
     };
-    idempotency::remember(app, &mut tx, asked.caller, &id).await?;
+
+    let summary = RunSummary {
+        id,
+        status: status_of(&outcome),
+        action: tool.offered.key.clone(),
+        version,
+        agent: caller.agent_key.clone(),
+        error: outcome.result.as_ref().err().cloned().map(Json),
+        cost,
+        duration_ms: Some(outcome.duration_ms as i64),
+        approval_url: None,
+        expires_at: None,
+        fixed: Json(fixed.clone()),
+        created_at,
+    };
+    let (input, output) = (Json(input), Json(outcome.result.unwrap_or_default()));
+    let (requests, logs) = (Json(outcome.requests), Json(outcome.logs));
+    Ok(Run { summary, input, output, requests, logs }.presented(app, caller))
+}
+
+/// As a run that starts now.
+fn opening(app: &App, caller: &Caller, ready: &Ready, input: &Value) -> Opening {
+    let now = Timestamp::now();
+    let connection_ids: Vec<_> = ready.plan.links().iter().map(|it| &it.connection_id).collect();
+    Opening {
+        id: ids::new("run"),
+        workspace_id: caller.workspace_id.clone(),
+        agent_id: caller.agent_id.clone(),
+        action_id: ready.tool.id.clone(),
+        version: ready.tool.offered.version,
+        connection_ids: Json(&connection_ids).text(),
+        status: Status::Running,
+        input: Json(input).text(),
+        fixed: Json(&ready.tool.parameters().fixed).text(),
+        call_hash: None,
+        cost: app.settings.run_price,
+        deadline: deadline_of_start(app, now),
+        created_at: now,
+        idempotency: caller.idempotency.clone(),
+    }
+}
+
+/// Past it, the run's process is taken for dead.
+pub(super) fn deadline_of_start(app: &App, now: Timestamp) -> Timestamp {
+    now + Limits::default().wall + app.settings.lease()
+}
+
+async fn leave_waiting(app: &App, ready: &Ready, run: Opening, input: &Value) -> Result<String> {
+    // All that an approval binds.
+    let fixed = &ready.tool.parameters().fixed;
+    let call_hash =
+        ids::json_digest(json!([run.action_id, run.version, run.connection_ids, input, fixed]));
+    let mut tx = workspaces::begin_change(app, &run.workspace_id).await?;
+    if let Some(id) = approval::repeat_of(&mut tx, &run.agent_id, &call_hash).await? {
+        if let Some(retry) = &run.idempotency {
+            idempotency::remember_for(app, &mut tx, &run.agent_id, retry, &id).await?;
+        }
+        tx.commit().await?;
+        return Ok(id);
+    }
+    let seconds = approval::policy_of(&mut tx, &run.workspace_id).await?.wait_seconds;
+    let waiting = Opening {
+        status: Status::PendingApproval,
+        call_hash: Some(call_hash),
+        cost: Money::ZERO,
+        deadline: run.created_at + Duration::from_secs(seconds as u64),
+        ..run
+    };
+    writes::insert(app, &mut tx, &[&waiting]).await?;
+    let is_announced = webhooks::enqueue(app, &mut tx, &waiting.workspace_id, &waiting.id).await?;
     tx.commit().await?;
     if is_announced {
-        webhooks::send_soon(app, id.clone());
+        webhooks::send_soon(app, waiting.id.clone());
     }
-    Ok(id)
+    Ok(waiting.id)
 }
 
-/// A valid call: all that an approval binds.
-struct Asked<'a> {
-    caller: &'a Caller,
-    tool: &'a Candidate,
-    connection_ids: Vec<&'a str>,
-    input: Value,
+/// A run that has been charged.
+pub(super) struct Started<'a> {
+    pub id: &'a str,
+    pub workspace_id: &'a str,
+    pub action_id: &'a str,
+    pub version: i64,
 }
 
-impl Asked<'_> {
-    fn digest(&self) -> String {
-        let Self { tool, connection_ids, input, .. } = self;
-        let fixed = &tool.parameters().fixed;
-        ids::json_digest(json!([tool.id, tool.offered.version, connection_ids, input, fixed]))
+impl Started<'_> {
+    /// The outcome, if that is what the run's record now says.
+    pub async fn execute(self, app: &App, call: Call) -> Result<Option<Outcome>> {
+        let failure = match call.execute(app).await {
+            Ok(outcome) => return Ok(self.record(app, &outcome).await?.then_some(outcome)),
+            Err(Error::Refused(_, why)) => Failure::new(FailureCode::NoAccessToken, why.message),
+            Err(error) => {
+                tracing::error!(run = self.id, "the sandbox failed: {error:#}");
+                interruption()
+            }
+        };
+        Box::pin(refund(app, self.id, failure)).await?;
+        Ok(None)
     }
 
-    /// As a run that waits to be admitted.
-    async fn insert(&self, tx: &mut Tx, patience: Duration, hash: Option<&str>) -> Result<String> {
-        let (id, now) = (ids::new("run"), Timestamp::now());
-        sql!(
-            "INSERT INTO runs (id, workspace_id, agent_id, action_id, version, connection_ids, status,
-                               input, fixed, call_hash, deadline, created_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
-            &id,
-            &self.caller.workspace_id,
-            &self.caller.agent_id,
-            &self.tool.id,
-            self.tool.offered.version,
-            Json(&self.connection_ids),
-            Status::PendingApproval,
-            Json(&self.input),
-            Json(&self.tool.parameters().fixed),
-            hash,
-            now + patience,
-            now,
-        )
-        .run(tx)
-        .await?;
-        Ok(id)
-    }
-}
-
-/// Charges a waiting run and marks it as running. False if it is no longer waiting.
-pub(super) async fn admit(app: &App, tx: &mut Tx, account: Account<'_>) -> Result<bool> {
-    let (price, now) = (app.settings.run_price, Timestamp::now());
-    let admitted = sql!(
-        "UPDATE runs SET status = 'running', cost = $2, deadline = $3
-         WHERE id = $1 AND status = 'pending_approval' AND deadline > $4",
-        account.subject,
-        price,
-        now + Limits::default().wall + app.settings.lease(),
-        now,
-    );
-    let admitted = admitted.run(&mut *tx).await? == 1;
-    if admitted && price > Money::ZERO {
-        agents::spend(tx, account, EntryKind::RunCharge, price).await?;
-    }
-    Ok(admitted)
-}
-
-pub(super) async fn execute(app: &App, id: &str, call: Call) -> Result<()> {
-    match call.execute(app).await {
-        Ok(outcome) => record(app, id, outcome).await?,
-        Err(Error::Refused(_, why)) => {
-            refund(app, id, Failure::new(FailureCode::NoAccessToken, why.message)).await?;
+    async fn record(&self, app: &App, outcome: &Outcome) -> Result<bool> {
+        let status = status_of(outcome);
+        match status {
+            Status::Succeeded => metrics::counter!("toolsmith_runs_total", "status" => "succeeded"),
+            _ => metrics::counter!("toolsmith_runs_total", "status" => "failed"),
         }
-        Err(error) => {
-            tracing::error!(run = id, "the sandbox failed: {error:#}");
-            refund_interrupted(app, id).await?;
-        }
+        .increment(1);
+        let ending = Ending {
+            id: self.id.to_owned(),
+            action_id: self.action_id.to_owned(),
+            version: self.version,
+            status,
+            output: Json(&outcome.result.as_ref().ok()).text(),
+            error: outcome.result.as_ref().err().cloned(),
+            requests: Json(&outcome.requests).text(),
+            logs: Json(&outcome.logs).text(),
+            duration_ms: outcome.duration_ms as i64,
+        };
+        Ok(matches!(Write::End(ending).commit(app, self.workspace_id).await?, Written::Done))
     }
-    app.bus.publish(id, Notice::Changed);
-    Ok(())
 }
 
-async fn record(app: &App, id: &str, outcome: Outcome) -> Result<()> {
-    let (status, output, error) = match outcome.result {
-        Ok(output) => (Status::Succeeded, output, None),
-        Err(failure) => (Status::Failed, Value::Null, Some(failure)),
-    };
-    metrics::counter!("toolsmith_runs_total", "status" => status.to_string()).increment(1);
-    let mut tx = app.db.begin().await?;
-    let recorded: Option<(String, i64)> = sql!(
-        "UPDATE runs SET status = $2, output = $3, error = $4, requests = $5, logs = $6,
-                         duration_ms = $7, deadline = NULL
-         WHERE id = $1 AND status = 'running' RETURNING action_id, version",
-        id,
-        status,
-        Json(output),
-        error.as_ref().map(Json),
-        Json(outcome.requests),
-        Json(outcome.logs),
-        outcome.duration_ms as i64,
-    )
-    .optional(&mut tx)
-    .await?;
-    if let Some((action_id, version)) = recorded {
-        actions::count_run(&mut tx, &action_id, version, error.as_ref()).await?;
-    }
-    tx.commit().await
+fn status_of(outcome: &Outcome) -> Status {
+    if outcome.result.is_ok() { Status::Succeeded } else { Status::Failed }
 }
 
-async fn refund_interrupted(app: &App, id: &str) -> Result<()> {
-    let failure = Failure::new(
+fn interruption() -> Failure {
+    Failure::new(
         FailureCode::Interrupted,
         "Toolsmith failed or stopped before this run ended, so it was not charged. \
          Requests that the tool had already sent may have taken effect.",
-    );
-    refund(app, id, failure).await
+    )
 }
 
 async fn refund(app: &App, id: &str, failure: Failure) -> Result<()> {
@@ -224,7 +234,7 @@ pub(crate) async fn end_overdue(app: &App) -> Result<()> {
             .await?;
     for (id, status) in &overdue {
         match status {
-            Status::Running => refund_interrupted(app, id).await?,
+            Status::Running => refund(app, id, interruption()).await?,
             _ => drop(end_waiting(app, id, Status::Expired).await?),
         }
     }

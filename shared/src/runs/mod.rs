@@ -4,6 +4,8 @@ mod approval;
 mod lifecycle;
 mod listing;
 mod pipeline;
+mod ready;
+mod writes;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,6 +21,8 @@ pub(crate) use lifecycle::end_overdue;
 pub use lifecycle::run;
 pub use listing::{Filter, list};
 pub(crate) use pipeline::Call;
+pub(crate) use ready::ReadyTools;
+pub(crate) use writes::Write;
 
 use crate::actions::Definition;
 use crate::agents::{Caller, Scope};
@@ -118,15 +122,21 @@ pub async fn get(app: &App, caller: &Caller, id: &str) -> Result<Run> {
         caller.is_admin(),
         &caller.agent_id,
     );
-    let mut run: Run = run.optional(&app.db).await?.ok_or_else(|| Error::not_found("run", id))?;
-    run.summary.present(app, caller);
-    if caller.is_admin() {
-        run.input = Json(actions::with_fixed(run.input.0, &run.summary.fixed));
-    } else if !run.summary.fixed.is_empty() {
-        // They would show the fixed values.
-        (run.requests, run.logs) = Default::default();
+    let run: Run = run.optional(&app.db).await?.ok_or_else(|| Error::not_found("run", id))?;
+    Ok(run.presented(app, caller))
+}
+
+impl Run {
+    fn presented(mut self, app: &App, caller: &Caller) -> Self {
+        self.summary.present(app, caller);
+        if caller.is_admin() {
+            self.input = Json(actions::with_fixed(self.input.0, &self.summary.fixed));
+        } else if !self.summary.fixed.is_empty() {
+            // They would show the fixed values.
+            (self.requests, self.logs) = Default::default();
+        }
+        self
     }
-    Ok(run)
 }
 
 /// The run once it has ended, or as it is after `patience`.

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
-use sandbox::{Failure, FailureCode, Job, Journal, Limits, Outcome, Writes};
+use sandbox::{
+    Declared, Failure, FailureCode, Implementation, Job, Journal, Limits, Outcome, Writes,
+};
 use serde_json::Value;
 
 use crate::actions::{Definition, schema};
@@ -14,13 +16,66 @@ use crate::{App, Error, Result, external, json, web};
 /// Whole pages, so that the builder can see their shape and what they say of further pages.
 const RESPONSE_BYTES_IN_TESTS: usize = 1024 * 1024;
 
-/// An input that has been validated, with the connections that it will use.
-pub(crate) struct Call {
-    /// Has no targets until it executes, so that a call that only waits fetches no token.
-    job: Job,
+/// A definition with the connections that it will use: all of a call but its input.
+#[derive(Clone)]
+pub(crate) struct Plan(Arc<Parts>);
+
+struct Parts {
+    definition: Definition,
+    validator: Arc<schema::Validator>,
     links: Vec<Link>,
-    /// Set where an MCP server does the job in the sandbox's place.
-    external: Option<external::Call>,
+    operations: Option<Vec<Declared>>,
+    executor: Executor,
+}
+
+enum Executor {
+    Sandbox,
+    Web(web::Tool),
+    External(Box<external::Call>),
+}
+
+impl Plan {
+    pub fn new(app: &App, definition: &Definition, links: &[Link]) -> Result<Self> {
+        let link_of = |key: &str| {
+            let link = links.iter().find(|link| link.connector.key == key);
+            link.cloned().ok_or_else(|| connection_gone(key))
+        };
+        let external = external::Call::of(definition).map(Box::new).map(Executor::External);
+        let web = || web::Tool::of(&definition.implementation).map(Executor::Web);
+        Ok(Self(Arc::new(Parts {
+            links: definition.connectors().into_iter().map(link_of).collect::<Result<_>>()?,
+            validator: schema::validator(app, "input_schema", &definition.input_schema)?,
+            operations: definition.declared()?,
+            executor: external.or_else(web).unwrap_or(Executor::Sandbox),
+            definition: definition.clone(),
+        })))
+    }
+
+    pub fn links(&self) -> &[Link] {
+        &self.0.links
+    }
+
+    pub fn call(&self, input: Value) -> Result<Call> {
+        let definition = &self.0.definition;
+        self.0.validator.check_input(&input)?;
+        if let Implementation::Javascript { .. } = definition.implementation.source() {
+            json::check_for_script("input", &input)?;
+        }
+        let writes = match definition.is_read_only() {
+            true => Writes::Refused { reason: "this tool is marked read-only".to_owned() },
+            false => Writes::Allowed,
+        };
+        Ok(Call { plan: self.clone(), input, writes, limits: Limits::default(), seed: None })
+    }
+}
+
+/// An input that has been validated. A call that only waits fetches no token.
+pub(crate) struct Call {
+    plan: Plan,
+    input: Value,
+    writes: Writes,
+    limits: Limits,
+    seed: Option<u64>,
 }
 
 impl Call {
@@ -30,34 +85,14 @@ impl Call {
         input: Value,
         links: &[Link],
     ) -> Result<Self> {
-        schema::check_input(app, &definition.input_schema, &input)?;
-        if let sandbox::Implementation::Javascript { .. } = definition.implementation.source() {
-            json::check_for_script("input", &input)?;
-        }
-        let link_of = |key: &str| {
-            let link = links.iter().find(|link| link.connector.key == key);
-            link.cloned().ok_or_else(|| connection_gone(key))
-        };
-        let links = definition.connectors().into_iter().map(link_of).collect::<Result<_>>()?;
-        let writes = match definition.is_read_only() {
-            true => Writes::Refused { reason: "this tool is marked read-only".to_owned() },
-            false => Writes::Allowed,
-        };
-        let job = Job {
-            implementation: definition.implementation.clone(),
-            input,
-            targets: Vec::new(),
-            operations: definition.declared()?,
-            writes,
-            limits: Limits::default(),
-            seed: None,
-        };
-        Ok(Self { job, links, external: external::Call::of(definition) })
+        Plan::new(app, definition, links)?.call(input)
     }
 
     /// Puts the `build_testing` gate and the write journal in front of the call.
     pub fn for_testing(mut self, journal: Arc<dyn Journal>, seed: u64) -> Result<Self> {
-        if let Some(link) = self.links.iter().find(|link| link.build_testing == BuildTesting::Off) {
+        if let Some(link) =
+            self.plan.links().iter().find(|link| link.build_testing == BuildTesting::Off)
+        {
             let message = format!(
                 "The connection of `{}` no longer allows build testing. \
                  An admin sets its `build_testing`; then build again.",
@@ -65,35 +100,47 @@ impl Call {
             );
             return Err(Error::forbidden("testing_not_allowed", message));
         }
-        if matches!(self.job.writes, Writes::Allowed) {
-            self.job.writes =
-                match self.links.iter().any(|link| link.build_testing == BuildTesting::Writes) {
-                    true => Writes::Journalled(journal),
-                    false => Writes::Refused {
-                        reason: "the connection allows only reads in tests".into(),
-                    },
-                };
+        if matches!(self.writes, Writes::Allowed) {
+            self.writes = match self
+                .plan
+                .links()
+                .iter()
+                .any(|link| link.build_testing == BuildTesting::Writes)
+            {
+                true => Writes::Journalled(journal),
+                false => {
+                    Writes::Refused { reason: "the connection allows only reads in tests".into() }
+                }
+            };
         }
-        self.job.seed = Some(seed);
-        self.job.limits.recorded_response_bytes = RESPONSE_BYTES_IN_TESTS;
+        self.seed = Some(seed);
+        self.limits.recorded_response_bytes = RESPONSE_BYTES_IN_TESTS;
         Ok(self)
     }
 
     /// A refusal means that a connection has no access token, and that nothing was sent.
-    pub async fn execute(mut self, app: &App) -> Result<Outcome> {
+    pub async fn execute(self, app: &App) -> Result<Outcome> {
+        let Self { plan: Plan(plan), input, writes, mut limits, seed } = self;
         let began = Instant::now();
-        let accesses = try_join_all(self.links.iter().map(|link| link.access(app))).await?;
-        self.job.targets = accesses.iter().map(|access| access.target.clone()).collect();
+        let accesses = try_join_all(plan.links.iter().map(|link| link.access(app))).await?;
         // Waiting for a token counts, because a run that outlives its time is taken for dead.
-        let waited = Duration::from_secs(began.elapsed().as_secs());
-        self.job.limits.wall = self.job.limits.wall.saturating_sub(waited);
+        limits.wall = limits.wall.saturating_sub(Duration::from_secs(began.elapsed().as_secs()));
 
-        let mut outcome = match self.external {
-            Some(call) => call.execute(app, self.job.input, self.job.limits).await?,
-            None => match web::Tool::of(&self.job.implementation) {
-                Some(tool) => tool.execute(app, self.job.input, self.job.limits).await?,
-                None => app.sandbox.run(self.job).await?,
-            },
+        let mut outcome = match &plan.executor {
+            Executor::External(call) => Box::pin(call.execute(app, input, limits)).await?,
+            Executor::Web(tool) => Box::pin(tool.execute(app, input, limits)).await?,
+            Executor::Sandbox => {
+                let job = Job {
+                    implementation: plan.definition.implementation.clone(),
+                    input,
+                    targets: accesses.iter().map(|access| access.target.clone()).collect(),
+                    operations: plan.operations.clone(),
+                    writes,
+                    limits,
+                    seed,
+                };
+                app.sandbox.run(job).await?
+            }
         };
         for access in &accesses {
             let sent = outcome.requests.iter().filter(|it| it.connector == access.target.connector);

@@ -53,6 +53,7 @@ impl Store {
             ("TOOLSMITH_CACHE_DIR", cache.to_str().unwrap()),
             ("TOOLSMITH_LISTEN", "127.0.0.1:0"),
             ("TOOLSMITH_ALLOW_PRIVATE", "127.0.0.1/32"),
+            ("TOOLSMITH_RATE_LIMIT", "0"),
             ("TOKIO_WORKER_THREADS", "2"),
         ];
         let mut env = fleet_settings().await;

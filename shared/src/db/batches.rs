@@ -1,0 +1,107 @@
+//! Work that arrives while the store is busy goes to it together, in the next trip.
+//!
+//! Nothing waits for company: alone, an item goes at once. Its batch always starts after it was
+//! handed in, so a read sees everything that was committed before.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, anyhow};
+use tokio::sync::oneshot;
+
+use crate::{App, Error, Result};
+
+const MAX_BATCH: usize = 256;
+
+pub(crate) trait Batched: Sized + Send + Sync + 'static {
+    type Answer: Send + 'static;
+
+    /// An answer for each, in order. An error must leave nothing done.
+    fn all(app: &App, items: &[Self]) -> impl Future<Output = Result<Vec<Self::Answer>>> + Send;
+}
+
+type Waiter<T> = (T, oneshot::Sender<Result<<T as Batched>::Answer>>);
+/// A lane is present for as long as a task works on it.
+type Lanes<T> = HashMap<String, Vec<Waiter<T>>>;
+
+pub(crate) struct Batches<T: Batched>(Arc<Mutex<Lanes<T>>>);
+
+impl<T: Batched> Default for Batches<T> {
+    fn default() -> Self {
+        Self(Arc::default())
+    }
+}
+
+impl<T: Batched> Batches<T> {
+    /// Lanes do not wait for each other.
+    pub async fn submit(&self, app: &App, lane: &str, item: T) -> Result<T::Answer> {
+        let (reply, answer) = oneshot::channel();
+        {
+            let mut lanes = self.lanes();
+            if let Some(waiting) = lanes.get_mut(lane) {
+                waiting.push((item, reply));
+            } else {
+                lanes.insert(lane.to_owned(), vec![(item, reply)]);
+                tokio::spawn(Self(self.0.clone()).drain(app.clone(), lane.to_owned()));
+            }
+        }
+        answer.await.context("a batch was abandoned")?
+    }
+
+    fn lanes(&self) -> MutexGuard<'_, Lanes<T>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn drain(self, app: App, lane: String) {
+        loop {
+            // Tasks that are ready to run may have something to add.
+            tokio::task::yield_now().await;
+            let Some(batch) = self.take(&lane) else { return };
+            // A panic must not leave the lane without its task.
+            let _ =
+                futures::FutureExt::catch_unwind(std::panic::AssertUnwindSafe(answer(&app, batch)))
+                    .await;
+        }
+    }
+
+    fn take(&self, lane: &str) -> Option<Vec<Waiter<T>>> {
+        let mut lanes = self.lanes();
+        let waiting = lanes.get_mut(lane)?;
+        if waiting.is_empty() {
+            lanes.remove(lane);
+            return None;
+        }
+        Some(waiting.drain(..waiting.len().min(MAX_BATCH)).collect())
+    }
+}
+
+async fn answer<T: Batched>(app: &App, batch: Vec<Waiter<T>>) {
+    let (items, replies): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+    match T::all(app, &items).await {
+        Ok(answers) => {
+            replies
+                .into_iter()
+                .zip(answers)
+                .for_each(|(reply, answer)| drop(reply.send(Ok(answer))));
+        }
+        Err(error) if items.len() > 1 && may_be_one_items_fault(&error) => {
+            for waiter in items.into_iter().zip(replies) {
+                Box::pin(answer(app, vec![waiter])).await;
+            }
+        }
+        Err(error) => {
+            replies
+                .into_iter()
+                .for_each(|reply| drop(reply.send(Err(anyhow!("{error:#}").into()))));
+        }
+    }
+}
+
+/// A broken constraint or a deadlock may be. A store that is away is everyone's trouble.
+fn may_be_one_items_fault(error: &Error) -> bool {
+    let Error::Internal(cause) = error else { return true };
+    let Some(sqlx::Error::Database(refusal)) = cause.downcast_ref() else { return false };
+    const DEADLOCK: &str = "40P01";
+    refusal.kind() != sqlx::error::ErrorKind::Other
+        || refusal.code().is_some_and(|code| code == DEADLOCK)
+}

@@ -1,0 +1,63 @@
+//! What an agent's calls of one tool have in common, kept from one call to the next.
+
+use std::sync::Arc;
+
+use quick_cache::sync::Cache;
+
+use super::pipeline::Plan;
+use crate::actions::{self, Candidate};
+use crate::agents::Caller;
+use crate::connections::{self, Link};
+use crate::{App, Result};
+
+const KEPT_TOOLS: usize = 2048;
+
+pub(super) struct Ready {
+    pub tool: Candidate,
+    pub plan: Plan,
+    /// The workspace's, from before any of this was read.
+    revision: i64,
+}
+
+/// By agent and key. An entry serves only a caller that was authenticated at its revision, so
+/// a change in any process holds for the very next call, with no notice to lose.
+pub(crate) struct ReadyTools(Cache<(String, String), Arc<Ready>>);
+
+impl Default for ReadyTools {
+    fn default() -> Self {
+        Self(Cache::new(KEPT_TOOLS))
+    }
+}
+
+impl Ready {
+    pub async fn find(app: &App, caller: &Caller, key: &str) -> Result<Arc<Self>> {
+        let Some(revision) = caller.revision else {
+            return Ok(Arc::new(Self::read(app, caller, key, 0).await?));
+        };
+        let id = (caller.agent_id.clone(), key.to_owned());
+        if let Some(kept) = app.ready_tools.0.get(&id)
+            && kept.revision == revision
+            && kept.tool.shows_to(caller)
+        {
+            return Ok(kept);
+        }
+        // Boxed, because this large future is rarely needed.
+        let ready = Arc::new(Box::pin(Self::read(app, caller, key, revision)).await?);
+        // A grant changes by itself, with no new revision.
+        if !ready.plan.links().iter().any(Link::uses_oauth) {
+            app.ready_tools.0.insert(id, ready.clone());
+        }
+        Ok(ready)
+    }
+
+    async fn read(app: &App, caller: &Caller, key: &str, revision: i64) -> Result<Self> {
+        let Caller { workspace_id, environment, .. } = caller;
+        let tool = actions::runnable(app, caller, key).await?;
+        let mut links = Vec::new();
+        for connector in tool.offered.definition.connectors() {
+            links.push(connections::for_run(app, workspace_id, connector, environment).await?);
+        }
+        let plan = Plan::new(app, &tool.offered.definition, &links)?;
+        Ok(Self { tool, plan, revision })
+    }
+}
