@@ -8,17 +8,17 @@ mod demo;
 mod environment;
 mod eval;
 mod input;
+mod logging;
 mod mcp_config;
+mod otlp;
 mod run;
 mod serve;
 mod session;
 
-use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use shared::config::Settings;
-use tracing_subscriber::EnvFilter;
 use worker::ModelSettings;
 
 use serve::Role;
@@ -36,6 +36,8 @@ struct Cli {
     environment: environment::Arguments,
     #[command(flatten)]
     settings: Settings,
+    #[command(flatten)]
+    log: logging::LogSettings,
     #[command(flatten)]
     model: ModelSettings,
 }
@@ -73,9 +75,9 @@ fn main() -> ExitCode {
 }
 
 #[tokio::main]
-async fn run(Cli { command, settings, model, .. }: Cli) -> ExitCode {
+async fn run(Cli { command, settings, log, model, .. }: Cli) -> ExitCode {
     sandbox::install_tls();
-    start_logging(matches!(command, Command::Serve | Command::Api | Command::Worker));
+    logging::start(&log, matches!(command, Command::Serve | Command::Api | Command::Worker));
     let succeeded = match command {
         Command::Demo => demo::run(settings, &model).await,
         Command::Init => admin::init(settings).await,
@@ -98,19 +100,4 @@ async fn run(Cli { command, settings, model, .. }: Cli) -> ExitCode {
             ExitCode::FAILURE
         }
     }
-}
-
-fn start_logging(is_service: bool) {
-    // The HTTP libraries' own lines would quote URLs, which may hold credentials.
-    let default = match is_service {
-        true => "error,async_openai=off,rmcp=off,toolsmith=info,api=info,shared=info,worker=info",
-        false => "error,async_openai=off,rmcp=off",
-    };
-    tracing_subscriber::fmt()
-        .with_env_filter(
-            EnvFilter::try_from_env("TOOLSMITH_LOG").unwrap_or_else(|_| default.into()),
-        )
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_writer(std::io::stderr)
-        .init();
 }

@@ -7,6 +7,7 @@ use anyhow::Context;
 use axum::Router;
 use axum::serve::ListenerExt;
 use shared::config::Settings;
+pub use shared::servers::Role;
 use shared::{App, servers, workspaces};
 use tokio::net::TcpListener;
 use worker::{ModelSettings, Worker};
@@ -18,15 +19,9 @@ pub const ANY_LOOPBACK_PORT: SocketAddr =
 /// How long stopping waits for steps and runs in flight. What is left resumes after its lease.
 const GRACE: Duration = Duration::from_secs(25);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    Api,
-    Worker,
-    Both,
-}
-
 pub async fn run(settings: Settings, model: &ModelSettings, role: Role) -> anyhow::Result<bool> {
     let stop = stop_signal()?;
+    let _traces = crate::otlp::start()?;
     let app = start(settings, model, role).await?;
     if role == Role::Both
         && let Some(founded) = workspaces::init(&app).await?
@@ -60,6 +55,8 @@ pub async fn start(
     })?;
     settings.listen = listener.local_addr()?;
     let app = App::open(settings).await?;
+    // Before the worker starts, so that all its work is counted.
+    let router = if role == Role::Worker { api::health_router(&app) } else { api::router(&app) };
     if role != Role::Api {
         let worker = Worker::new(&app, model)?;
         match worker.model_name() {
@@ -71,13 +68,13 @@ pub async fn start(
         app.tasks.spawn(worker.run());
     }
     if role == Role::Worker {
-        serve_http(&app, listener, api::health_router(&app));
+        // Probes and scrapes are answered to the last, while it finishes its steps.
+        tokio::spawn(axum::serve(listener, router).into_future());
     } else {
-        serve_http(&app, listener, api::router(&app));
-        servers::announce(&app).await?;
-        app.tasks.spawn(servers::stay_listed(app.clone()));
+        serve_http(&app, listener, router);
         app.tasks.spawn(shared::external::keep_tending(app.clone()));
     }
+    servers::join(&app, role).await?;
     app.tasks.spawn(app.clone().keep_sweeping());
     let sandbox = app.sandbox.clone();
     tokio::spawn(async move { sandbox.warm_up().await });

@@ -1,34 +1,81 @@
-//! The API processes that are running on this store.
+//! The API processes and workers that are running on this store.
 
 use std::time::Duration;
 
-use crate::db::sql;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::db::{sql, text_enum};
 use crate::{App, Result, Timestamp};
 
-const ANNOUNCE_EVERY: Duration = Duration::from_secs(20);
-const GONE_AFTER: Duration = Duration::from_secs(60);
+const ANNOUNCE_EVERY: Duration = Duration::from_secs(10);
+const GONE_AFTER: Duration = Duration::from_secs(30);
 
-#[derive(Debug, sqlx::FromRow)]
+text_enum! {
+    #[schema(as = ServerRole)]
+    pub enum Role {
+        Api,
+        Worker,
+        Both,
+    }
+}
+
+#[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
 pub struct Server {
     /// What its `/healthz` reports, which tells it from another program at the same address.
     pub id: String,
+    pub role: Role,
+    pub host: String,
+    /// As it is reached from its own machine.
     pub url: String,
+    pub version: String,
+    /// The builds that it can have in flight.
+    pub slots: i64,
+    /// The builds that it holds a lease on.
+    #[sqlx(skip)]
+    pub builds: i64,
+    pub started_at: Timestamp,
+    pub seen_at: Timestamp,
 }
 
-/// Most recently heard from first. One that was killed is listed for up to a minute.
-pub async fn list(app: &App) -> Result<Vec<Server>> {
-    let since = Timestamp::now() - GONE_AFTER;
-    sql!("SELECT id, url FROM servers WHERE seen_at > $1 ORDER BY seen_at DESC", since)
-        .all(&app.db)
-        .await
-}
-
-pub async fn announce(app: &App) -> Result<()> {
+/// Oldest first. One that was killed is listed for up to half a minute.
+pub(crate) async fn alive(app: &App) -> Result<Vec<Server>> {
     sql!(
-        "INSERT INTO servers (id, url, seen_at) VALUES ($1, $2, $3)
-         ON CONFLICT (id) DO UPDATE SET seen_at = $3",
+        "SELECT id, role, host, url, version, slots, started_at, seen_at FROM servers
+         WHERE seen_at > $1 ORDER BY id",
+        Timestamp::now() - GONE_AFTER,
+    )
+    .all(&app.db)
+    .await
+}
+
+/// Those that serve the API, newest first.
+pub async fn list(app: &App) -> Result<Vec<Server>> {
+    Ok(alive(app).await?.into_iter().filter(|server| server.role != Role::Worker).rev().collect())
+}
+
+/// Lists this process now, and until it stops.
+pub async fn join(app: &App, role: Role) -> Result<()> {
+    let started_at = Timestamp::now();
+    sql!("DELETE FROM servers WHERE seen_at <= $1", started_at - GONE_AFTER)
+        .run(app.db.writer())
+        .await?;
+    announce(app, role, started_at).await?;
+    app.tasks.spawn(stay_listed(app.clone(), role, started_at));
+    Ok(())
+}
+
+async fn announce(app: &App, role: Role, started_at: Timestamp) -> Result<()> {
+    sql!(
+        "INSERT INTO servers (id, role, host, url, version, slots, started_at, seen_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (id) DO UPDATE SET seen_at = $8",
         &app.process_id,
+        role,
+        &whoami::hostname().unwrap_or_default(),
         &app.settings.listen_url(),
+        env!("CARGO_PKG_VERSION"),
+        if role == Role::Api { 0 } else { i64::from(app.settings.concurrency) },
+        started_at,
         Timestamp::now(),
     )
     .run(app.db.writer())
@@ -36,16 +83,12 @@ pub async fn announce(app: &App) -> Result<()> {
     Ok(())
 }
 
-/// Keeps this process listed until it stops.
-pub async fn stay_listed(app: App) -> Result<()> {
+async fn stay_listed(app: App, role: Role, started_at: Timestamp) -> Result<()> {
     while app.stopping.run_until_cancelled(tokio::time::sleep(ANNOUNCE_EVERY)).await.is_some() {
-        if let Err(error) = announce(&app).await {
+        if let Err(error) = announce(&app, role, started_at).await {
             tracing::warn!("cannot list this server: {error:#}");
         }
     }
-    let since = Timestamp::now() - GONE_AFTER;
-    sql!("DELETE FROM servers WHERE id = $1 OR seen_at <= $2", &app.process_id, since)
-        .run(app.db.writer())
-        .await?;
+    sql!("DELETE FROM servers WHERE id = $1", &app.process_id).run(app.db.writer()).await?;
     Ok(())
 }

@@ -15,6 +15,11 @@ impl Timestamp {
     pub fn now() -> Self {
         Self(jiff::Timestamp::now().as_millisecond())
     }
+
+    /// Zero if `earlier` is later, as another machine's clock may make it.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_millis((self.0 - earlier.0).try_into().unwrap_or(0))
+    }
 }
 
 impl Add<Duration> for Timestamp {

@@ -24,6 +24,7 @@ mod limits;
 mod mcp;
 mod metering;
 mod money;
+mod monitoring;
 mod named_operations;
 mod oauth;
 mod pasted;

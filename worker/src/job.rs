@@ -8,6 +8,7 @@ use shared::actions::{Basis, Definition, Verified};
 use shared::builds::{Assignment, Brief, Ending, Finished, Lease, Step, StepKind, Success, Usage};
 use shared::connectors::Note;
 use shared::events::{DraftPiece, Notice};
+use shared::telemetry::traces::{self, FutureExt};
 use shared::text::clip;
 use shared::{App, Error, Money, Problem, Result};
 use tokio_util::sync::CancellationToken;
@@ -81,7 +82,7 @@ pub async fn run(
         if !lease.start_step(kind, job.progress.attempt).await? {
             return lease.settle(Ending::Cancelled).await;
         }
-        job.step(kind).await?;
+        job.step(kind).with_context(traces::step(kind)).await?;
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use shared::builds::{self, Lease, backlog};
 use shared::events::{BACKLOG, Notice, Subscription};
 use shared::queue::Queue;
+use shared::telemetry::traces::{self, FutureExt};
 use shared::{App, Error, Result};
 use tokio::sync::{Notify, Semaphore};
 use tokio::time::Instant;
@@ -93,7 +94,9 @@ impl Worker {
         if self.app.stopping.is_cancelled() {
             return;
         }
-        match self.work_on(build_id).instrument(tracing::info_span!("build", id = build_id)).await {
+        // At this level, no filter takes the id off a line that it lets through.
+        let span = tracing::error_span!("job", build = build_id);
+        match self.work_on(build_id).instrument(span).await {
             Ok(()) => {}
             Err(Error::LeaseLost) => {
                 tracing::warn!(build = build_id, "another worker has taken over")
@@ -111,7 +114,8 @@ impl Worker {
         };
         self.slots_changed.notify_one();
         let cancelled = CancellationToken::new();
-        let job = Box::pin(job::run(self, &lease, assignment, &cancelled));
+        let trace = traces::claim(build_id, assignment.traceparent.as_deref());
+        let job = Box::pin(job::run(self, &lease, assignment, &cancelled).with_context(trace));
         tokio::select! {
             biased;
             done = job => done,

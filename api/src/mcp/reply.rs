@@ -52,6 +52,7 @@ pub fn protocol_error(error: Error) -> ErrorData {
 /// The cause may quote SQL or data, so only the log gets it.
 fn internal(error: &Error) -> Problem {
     tracing::error!("an MCP request failed: {error:#}");
+    shared::telemetry::metrics::count_internal_error();
     let message =
         "Toolsmith could not complete this. Tell an admin: the server's log has the cause.";
     Problem::new("internal", message)

@@ -12,6 +12,7 @@ use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use shared::App;
 use shared::agents::Caller;
+use shared::telemetry::traces::FutureExt;
 
 use super::call::ToolCall;
 use super::reply::protocol_error;
@@ -77,7 +78,7 @@ impl ServerHandler for Server {
         context: Context,
     ) -> Answer<CallToolResponse> {
         let call = ToolCall { app: &self.app, caller: caller(&context)?, context: &context };
-        Ok(call.answer(request).await)
+        Ok(call.answer(request).with_context(crate::trace::of(http_request(&context)?)).await)
     }
 
     fn accepted_subscription_filter(

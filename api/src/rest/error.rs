@@ -21,6 +21,7 @@ impl From<Error> for ApiError {
         let Error::Refused(kind, problem) = error else {
             // The cause may quote SQL or data, so only the log gets it.
             tracing::error!("a request failed: {error:#}");
+            shared::telemetry::metrics::count_internal_error();
             let message = "Toolsmith could not complete this. The server's log has the cause.";
             return Self(StatusCode::INTERNAL_SERVER_ERROR, Problem::new("internal", message));
         };

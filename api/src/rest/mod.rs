@@ -10,6 +10,7 @@ mod connectors;
 mod error;
 mod external_servers;
 mod extract;
+mod fleet;
 mod global_tools;
 mod runs;
 mod workspace;
@@ -51,6 +52,7 @@ pub fn router() -> Router<App> {
         .merge(global_tools::routes())
         .merge(external_servers::routes())
         .merge(workspace::routes())
+        .merge(fleet::routes())
         .split_for_parts();
     add_what_all_calls_share(&mut document);
     router

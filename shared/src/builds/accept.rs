@@ -13,6 +13,7 @@ use crate::connections::{self, Link};
 use crate::db::{Json, On, sql};
 use crate::events::{BACKLOG, Notice};
 use crate::ledger::{self, Account, EntryKind};
+use crate::telemetry::traces;
 use crate::{App, Error, Money, Result, Timestamp, idempotency, ids, policy, text, workspaces};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -140,8 +141,8 @@ async fn accept(
             let turn = backlog::next_turn(&mut tx, workspace_id).await?;
             sql!(
                 "INSERT INTO builds (id, workspace_id, agent_id, brief, brief_hash, connection_ids,
-                                     action_key, status, hold, turn, created_at)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+                                     action_key, status, hold, turn, created_at, traceparent)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
                 &id,
                 workspace_id,
                 agent_id,
@@ -153,6 +154,7 @@ async fn accept(
                 hold,
                 turn,
                 Timestamp::now(),
+                traces::traceparent().as_deref(),
             )
             .run(&mut tx)
             .await?;

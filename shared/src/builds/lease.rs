@@ -9,7 +9,7 @@ use crate::actions::{self, Basis, Definition, NewAction};
 use crate::connections::{self, Link};
 use crate::db::{Json, Tx, sql};
 use crate::events::Notice;
-use crate::{App, Error, Money, Result, Timestamp};
+use crate::{App, Error, Money, Result, Timestamp, telemetry};
 
 #[derive(Clone)]
 pub struct Lease {
@@ -33,6 +33,7 @@ pub struct Assignment {
     pub checkpoint: Option<String>,
     /// This claim included.
     pub claims_without_progress: i64,
+    pub traceparent: Option<String>,
 }
 
 pub struct Finished<'a> {
@@ -53,13 +54,15 @@ impl Lease {
         let now = Timestamp::now();
         let claimed: Option<Assignment> = sql!(
             "UPDATE builds SET status = 'running', fence = fence + 1, lease_until = $3, turn = -1,
-                    offered_until = 0, claims_without_progress = claims_without_progress + 1
+                    offered_until = 0, claims_without_progress = claims_without_progress + 1,
+                    claimed_by = $4, claimed_at = $2
              WHERE id = $1 AND ended_at IS NULL AND lease_until <= $2
              RETURNING workspace_id, fence, connection_ids, brief, hold, cost, checkpoint,
-                       claims_without_progress",
+                       claims_without_progress, traceparent",
             build_id,
             now,
             now + app.settings.lease(),
+            &app.process_id,
         )
         .optional(app.db.writer())
         .await?;
@@ -169,7 +172,9 @@ impl Lease {
         .await?;
         let finished = json!({"step": step, "total": total, "detail": detail});
         stream::append(&mut tx, &self.build_id, "step_finished", finished).await?;
-        self.commit(tx).await
+        self.commit(tx).await?;
+        telemetry::step_finished(step, excess);
+        Ok(())
     }
 
     /// Lets another worker have the build at once. For use between steps.

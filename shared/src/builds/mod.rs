@@ -44,6 +44,7 @@ text_enum! {
 }
 
 text_enum! {
+    #[derive(strum::VariantArray)]
     pub enum StepKind {
         Research,
         /// A draft made from the spec, with no model.

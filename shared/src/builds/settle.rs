@@ -10,7 +10,7 @@ use crate::connectors::{self, Note};
 use crate::db::{Json, Tx, sql};
 use crate::events::{Notice, tools_topic};
 use crate::ledger::{self, Account, EntryKind};
-use crate::{Money, Problem, Result, Timestamp, workspaces};
+use crate::{Money, Problem, Result, Timestamp, telemetry, workspaces};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -74,7 +74,7 @@ impl Lease {
         if status == Status::Succeeded {
             app.bus.publish(&tools_topic(workspace_id), Notice::Changed);
         }
-        metrics::counter!("toolsmith_builds_total", "status" => status.to_string()).increment(1);
+        telemetry::build_settled(&build.summary);
         tracing::info!(build = build_id, %status, cost = %open.cost, "settled");
         Ok(())
     }

@@ -22,7 +22,8 @@ impl Process {
                 eprintln!("{line}");
                 kept.lock().unwrap().extend([&line, "\n"]);
                 if let Some((_, url)) = line.split_once("listening on ") {
-                    let _ = found.send(url.to_owned());
+                    // In a JSON log, a quote ends the message.
+                    let _ = found.send(url.split('"').next().unwrap().to_owned());
                 }
             }
         });

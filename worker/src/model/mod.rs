@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use shared::builds::Usage;
+use shared::telemetry::metrics::{ModelCall, count_model_call};
 use shared::{Money, Problem};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
@@ -154,7 +155,11 @@ impl Models {
         let _turn = self.calls.acquire().await;
         let mut delays = RETRY_DELAYS.into_iter();
         loop {
-            let trouble = match self.stream(model, prompt, cap, received, on_text).await {
+            let streamed = self.stream(model, prompt, cap, received, on_text).await;
+            count_model_call(
+                streamed.as_ref().map_or_else(Trouble::outcome, |()| ModelCall::Answered),
+            );
+            let trouble = match streamed {
                 Ok(()) if received.finish_reason.as_deref() == Some("length") => {
                     return Ok(Some(format!("it reached the limit of {cap} tokens")));
                 }

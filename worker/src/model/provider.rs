@@ -13,6 +13,7 @@ use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 use shared::builds::Usage;
 use shared::config::given;
+use shared::telemetry::metrics::ModelCall;
 use shared::text::clip;
 
 use super::{ModelSettings, Prompt};
@@ -178,6 +179,14 @@ fn read_usage(usage: &Value) -> Option<Usage> {
 impl Trouble {
     pub fn may_pass(&self) -> bool {
         matches!(self.status, None | Some(408 | 409 | 429 | 500..))
+    }
+
+    pub fn outcome(&self) -> ModelCall {
+        match self.status {
+            Some(429) => ModelCall::RateLimited,
+            _ if self.may_pass() => ModelCall::Failed,
+            _ => ModelCall::Rejected,
+        }
     }
 }
 
