@@ -3,6 +3,7 @@
 mod fleet;
 mod logs;
 mod metrics;
+mod prometheus;
 mod readiness;
 mod traces;
 
