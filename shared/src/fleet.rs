@@ -11,7 +11,7 @@ use crate::db::{sql, text_enum};
 use crate::servers::{self, Server};
 use crate::{App, Money, Result, Timestamp};
 
-pub const MAX_STUCK_LISTED: usize = 100;
+const MAX_STUCK_LISTED: usize = 100;
 /// Eight attempts with a slow model end sooner.
 const SLOW_AFTER: Duration = Duration::from_secs(30 * 60);
 /// One lost worker is a crash; two on the same step are a pattern.

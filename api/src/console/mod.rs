@@ -38,6 +38,7 @@
 mod assets;
 mod cookies;
 mod flash;
+mod fleet;
 mod form;
 mod guard;
 mod layout;
@@ -67,6 +68,7 @@ const HOME: &str = "/console";
 pub fn routes() -> Routes {
     let sections = [
         overview::routes(),
+        fleet::routes(),
         // Ends the session.
         sign_in::routes(),
     ];

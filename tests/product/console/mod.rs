@@ -1,6 +1,7 @@
 //! The web console. The ignored tests play a scenario of `tests/console/` in Chromium.
 
 mod chromium;
+mod fleet;
 mod frame;
 mod visitor;
 

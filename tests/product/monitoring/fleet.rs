@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{split_world, until_scraped, worker};
-use crate::harness::{Client, Role, Say, World, brief, brief_called, column};
+use crate::harness::{Client, Gate, Role, Say, World, brief, brief_called, column};
 
 async fn fleet(world: &World) -> Value {
     world.admin.get("/v1/fleet").await.expect(200)
@@ -21,7 +21,8 @@ async fn only_an_operator_sees_the_fleet() {
 async fn a_worker_is_listed_with_its_builds_until_it_stops() {
     let mut world = split_world(&[("TOOLSMITH_CONCURRENCY", "2")]).await;
     world.store.sql("UPDATE servers SET seen_at = 0 WHERE role = 'both'").await;
-    world.model.says(Role::Draft, [Say::Stall(Vec::new())]);
+    let gate = Gate::default();
+    world.model.says(Role::Draft, [Say::give_up().after(&gate)]);
     let mut builds = Vec::new();
     for name in 0..3 {
         builds.push(world.admin.start_build(brief_called(name)).await);
@@ -38,9 +39,7 @@ async fn a_worker_is_listed_with_its_builds_until_it_stops() {
     assert_eq!(busy["queue"]["oldest_waiting_since"], builds[2]["created_at"]);
     assert_eq!((&busy["held"], &busy["stuck"]), (&json!("1.50"), &json!([])));
 
-    for build in builds.iter().rev() {
-        world.admin.cancel(build).await;
-    }
+    gate.open();
     let worker = world.processes.pop().unwrap();
     worker.signal("TERM");
     worker.until_ended_well().await;
