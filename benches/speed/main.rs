@@ -1,0 +1,78 @@
+//! Times Toolsmith beside its peers, and prints Markdown tables. It reads `/proc`, so it needs Linux.
+//!
+//! `cargo bench --workspace --bench speed [-- NAME…]`, or `cargo test` in place of `cargo bench`
+//! for a debug build. With the tests' fleet variables set, it runs on PostgreSQL and Redis.
+
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
+#[path = "../../tests/product/harness/mod.rs"]
+mod harness;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/product/mcp/client.rs"]
+mod mcp;
+
+mod load;
+mod machine;
+mod peers;
+mod table;
+mod timings;
+mod upstream;
+mod workspace;
+
+mod build;
+mod calls;
+mod javascript;
+mod memory;
+mod spec;
+mod spin;
+mod start;
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use futures::future::LocalBoxFuture;
+
+// As in the binary, for what is timed in this process.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+type Benchmark = (&'static str, fn() -> LocalBoxFuture<'static, ()>);
+
+const BENCHMARKS: &[Benchmark] = &[
+    ("calls", || Box::pin(calls::run())),
+    ("javascript", || Box::pin(javascript::run())),
+    ("spec", || Box::pin(spec::run())),
+    ("build", || Box::pin(build::run())),
+    ("start", || Box::pin(start::run())),
+    ("spin", || Box::pin(spin::run())),
+    ("memory", || Box::pin(memory::run())),
+];
+
+/// These take many minutes.
+const ONLY_BY_NAME: &[&str] = &["memory"];
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    sandbox::install_tls();
+    let (flags, names): (Vec<_>, Vec<_>) =
+        std::env::args().skip(1).partition(|argument| argument.starts_with('-'));
+    if flags == [upstream::FLAG] {
+        upstream::serve().await;
+    }
+    let known: Vec<_> = BENCHMARKS.iter().map(|(name, _)| *name).collect();
+    if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
+        eprintln!("There is no benchmark `{name}`. There are: {}.", known.join(", "));
+        return ExitCode::FAILURE;
+    }
+    // Only `cargo bench` passes this, so `cargo test --all-targets` runs nothing.
+    let runs_defaults = names.is_empty() && flags.iter().any(|flag| flag == "--bench");
+
+    println!("{}", machine::description());
+    for (name, run) in BENCHMARKS {
+        if names.iter().any(|it| it == name) || (runs_defaults && !ONLY_BY_NAME.contains(name)) {
+            let began = Instant::now();
+            run().await;
+            eprintln!("`{name}` took {:.0?}.", began.elapsed());
+        }
+    }
+    ExitCode::SUCCESS
+}
