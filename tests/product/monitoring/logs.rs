@@ -25,6 +25,6 @@ async fn every_line_is_json_and_a_builds_lines_carry_its_id() {
 
 #[tokio::test]
 async fn an_unknown_format_is_refused_with_the_known_ones() {
-    let store = Store::new(&[("TOOLSMITH_LOG_FORMAT", "xml")]).await;
-    mentions(&store.says(2, &["serve"]).await, &["xml", "text, json"]);
+    let store = Store::new(&[]).await;
+    mentions(&store.says(2, &["serve", "--log-format", "xml"]).await, &["xml", "text, json"]);
 }
