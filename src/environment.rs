@@ -60,7 +60,7 @@ fn set(name: &str, value: &str) {
 
 /// Of two lines with one name, the later wins.
 fn read(file: &Path) -> anyhow::Result<BTreeMap<String, String>> {
-    let text = input::file(file)? + "\n";
+    let text = input::file(file)?.replace("\r\n", "\n").replace('\r', "\n") + "\n";
     let mut variables = BTreeMap::new();
     let mut last = "its start".to_owned();
     for variable in dotenvy::from_read_iter(text.as_bytes()) {

@@ -36,9 +36,12 @@ pub fn json<T: DeserializeOwned>(name: &str, argument: &str) -> anyhow::Result<T
     serde_json::from_str(&text(argument)?).with_context(|| format!("{name} is not valid JSON"))
 }
 
-/// One value on each line that is not blank.
+/// One value on each line that is not blank, or a list of them.
 pub fn json_lines<T: DeserializeOwned>(path: &Path) -> anyhow::Result<Vec<T>> {
     let text = file(path)?;
-    let values: Result<_, _> = serde_json::Deserializer::from_str(&text).into_iter().collect();
+    let values = match text.trim_start().starts_with('[') {
+        true => serde_json::from_str(&text),
+        false => serde_json::Deserializer::from_str(&text).into_iter().collect(),
+    };
     values.with_context(|| format!("{} must hold one JSON object on each line", path.display()))
 }

@@ -3,7 +3,9 @@
 use std::net::TcpListener;
 use std::sync::LazyLock;
 
-use sandbox::{Allowed, Credentials, Egress, Implementation, Job, Limits, Sandbox, Target, Writes};
+use sandbox::{
+    Allowed, Credentials, Egress, FailureCode, Implementation, Job, Limits, Sandbox, Target, Writes,
+};
 use serde_json::Value;
 use shared::pasted::{Curl, without_credentials};
 use shared::spec::Spec;
@@ -22,7 +24,11 @@ static RUNTIME: LazyLock<Runtime> =
     LazyLock::new(|| tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap());
 
 pub fn curl(text: &str) {
-    without_credentials(text);
+    const SECRET: &str = "planted-7c1d";
+    let command =
+        format!("{text}\ncurl -H 'X-Api-Key: {SECRET}' -u ann:{SECRET} a.test?token={SECRET}");
+    let cleaned = without_credentials(&command);
+    assert!(cleaned.matches(SECRET).count() <= text.matches(SECRET).count(), "{cleaned}");
     if let Some(curl) = Curl::first(text) {
         assert!(curl.origin().is_none_or(|origin| !origin.contains('@')));
         if let Ok(auth) = curl.auth() {
@@ -84,5 +90,9 @@ pub fn template(text: &str) {
         limits: Limits::default(),
         seed: None,
     };
-    RUNTIME.block_on(SANDBOX.run(job)).unwrap();
+    let outcome = RUNTIME.block_on(SANDBOX.run(job)).unwrap();
+    // Only the address stopped it.
+    if outcome.result.is_err_and(|failure| failure.code == FailureCode::AddressNotAllowed) {
+        assert!(outcome.requests[0].url.starts_with(&base_url), "{}", outcome.requests[0].url);
+    }
 }

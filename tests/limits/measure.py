@@ -148,7 +148,7 @@ REFUSALS: dict[str, tuple[str, Callable[[], Case]]] = {
     "A spec of 60,000 operations": ("50000", lambda: operations(60_000)),
     "A spec of 30 million values": ("values", lambda: spec('{"a":[' + "0," * 30_000_000)),
     "A spec whose aliases double": ("aliases", lambda: spec(aliases(30))),
-    "A spec 100,000 levels deep": ("deep", lambda: spec("a: " + "[" * 100_000)),
+    "A spec 100,000 levels deep": ("limit", lambda: spec("a: " + "[" * 100_000)),
     "A body of 12 MiB": ("too_large", lambda: run("a" * 12 * MIB)),
     "A body of 3 million values": ("values", lambda: run([0] * 3_000_000)),
     "A body 500 levels deep": ("nested", lambda: run(nested("a", 500))),

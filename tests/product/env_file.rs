@@ -20,7 +20,7 @@ async fn a_file_fills_in_what_the_environment_lacks_however_it_was_saved() {
     let mut store = own_store().await;
     let folder = store.folder.path().to_str().unwrap().to_owned();
     let lines = format!(
-        "\u{feff}TOOLSMITH_DATA_DIR={folder}/first\r\n\r\n# Ann's\r\nTOOLSMITH_MAX_HOLD=\r\n\
+        "\u{feff}TOOLSMITH_DATA_DIR={folder}/first\r\n\r\nTOOLSMITH_MAX_HOLD=\r\n# Ann's\r\
          export TOOLSMITH_DATA_DIR = \"{folder}/mes données\" "
     );
     let file = store.file("settings.env", &lines);

@@ -69,7 +69,7 @@ async fn refused_credentials_do_not_show_that_a_task_is_impossible() {
     let apis = world.store.file("apis.json", &apis.to_string());
     let task =
         json!({"id": "past", "api": "shop", "description": "Give old prices.", "impossible": true});
-    let tasks = world.store.file("tasks.jsonl", &task.to_string());
+    let tasks = world.store.file("tasks.json", &format!("{:#}", json!([task])));
     world.model.says(Role::Draft, [Say::good_draft(), Say::give_up()]);
 
     for verdict in ["not_built", "passed"] {

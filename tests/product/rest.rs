@@ -66,6 +66,17 @@ async fn events_run_from_the_hold_to_the_settlement_and_resume_after_an_id() {
     assert!(after("10", "id: ").await.is_empty());
 }
 
+fn combined_schemas(value: &Value) -> Vec<&Value> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(combined_schemas).collect(),
+        Value::Object(fields) => {
+            let own = value["allOf"].as_array().into_iter().flatten();
+            fields.values().flat_map(combined_schemas).chain(own).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
 fn references(value: &Value) -> Vec<&str> {
     match value {
         Value::Array(items) => items.iter().flat_map(references).collect(),
@@ -86,6 +97,12 @@ async fn the_openapi_document_is_whole_and_keeps_the_calls_that_programs_use() {
     for reference in references(&document) {
         assert!(document.pointer(&reference[1..]).is_some(), "{reference} leads nowhere");
     }
+    for part in combined_schemas(&document) {
+        let named = part["$ref"].as_str().and_then(|reference| document.pointer(&reference[1..]));
+        assert_ne!(named.unwrap_or(part)["additionalProperties"], false, "{part} fits nothing");
+    }
+    let events = &document["paths"]["/v1/builds/{id}/events"]["get"]["responses"]["200"];
+    assert_eq!(events["content"]["text/event-stream"]["schema"]["type"], "object");
     let spec = Spec::parse(&document.to_string()).unwrap();
     assert!(spec.problems().is_empty(), "{:?}", spec.problems());
     for operation in spec.operations() {

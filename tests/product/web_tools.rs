@@ -16,11 +16,12 @@ fn tool(kind: &str) -> Value {
     json!({"implementation": {"type": kind}})
 }
 
+/// The same page twice.
 fn pdf(filter: &str, content: &[u8]) -> Vec<u8> {
     let head = format!("<< {filter} /Length {} >>\nstream\n", content.len());
     let objects: [&[u8]; 5] = [
         b"<< /Type /Catalog /Pages 2 0 R >>",
-        b"<< /Type /Pages /Kids [3 0 R] /Count 1 /MediaBox [0 0 600 800] >>",
+        b"<< /Type /Pages /Kids [3 0 R 3 0 R] /Count 2 /MediaBox [0 0 600 800] >>",
         b"<< /Type /Page /Parent 2 0 R /Contents 4 0 R /Resources << /Font << /F 5 0 R >> >> >>",
         &[head.as_bytes(), content, b"\nendstream"].concat(),
         b"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
@@ -85,7 +86,8 @@ async fn pages_and_pdfs_are_read_as_markdown_in_parts() {
     assert_eq!(request["url"], format!("{site}/moved"));
     assert_eq!(request["status"], 200);
 
-    mentions(&fetch("/manual", 0).await["output"].to_string(), &["Parcels wait a week."]);
+    let manual = fetch("/manual", 0).await["output"].to_string();
+    assert_eq!(manual.matches("Parcels wait a week.").count(), 2, "{manual}");
     assert_eq!(fetch("/long", 0).await["output"]["next_offset"], 20_000);
     let rest = json!({"url": format!("{site}/long"), "content": "end"});
     assert_eq!(fetch("/long", 20_000).await["output"], rest);

@@ -73,7 +73,7 @@ async fn cancel_build(Call(app, caller): Call, Path(id): Path<String>) -> Answer
 /// Stream a build's events, up to `settled`
 #[utoipa::path(get, path = "/v1/builds/{id}/events",
     params(("id" = String, Path), ("Last-Event-ID" = Option<i64>, Header)),
-    responses((status = 200, content_type = "text/event-stream", body = String)))]
+    responses((status = 200, content_type = "text/event-stream", body = Object)))]
 async fn stream_build(
     Call(app, caller): Call,
     Path(id): Path<String>,

@@ -21,7 +21,7 @@ use axum::{Json, Router};
 use shared::App;
 use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder, Schema};
 use utoipa::{OpenApi, PartialSchema};
 use utoipa_axum::router::OpenApiRouter;
 
@@ -55,6 +55,7 @@ pub fn router() -> Router<App> {
         .merge(fleet::routes())
         .split_for_parts();
     add_what_all_calls_share(&mut document);
+    open_combined_schemas(&mut document);
     router
         .route("/openapi.json", get(async move || Json(document)))
         .fallback(error::no_such_path)
@@ -83,6 +84,16 @@ fn add_what_all_calls_share(document: &mut utoipa::openapi::OpenApi) {
             [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete];
         for operation in methods.into_iter().flatten() {
             operation.responses.responses.insert("default".to_owned(), error.clone().into());
+        }
+    }
+}
+
+/// These stand in an `allOf` beside further fields, which a closed schema would forbid.
+fn open_combined_schemas(document: &mut utoipa::openapi::OpenApi) {
+    let schemas = &mut document.components.get_or_insert_default().schemas;
+    for name in ["GlobalRule", "Redirect", "Template"] {
+        if let Some(RefOr::T(Schema::Object(schema))) = schemas.get_mut(name) {
+            schema.additional_properties = None;
         }
     }
 }

@@ -182,9 +182,12 @@ impl Walk<'_> {
         self.spend(1 + node.listed_values / 32)?;
         if !node.on_the_value.is_empty() {
             let pair = (at, &raw const *value);
-            let mut on_same_value = self.open.iter().rev().take_while(|open| open.1 == pair.1);
+            let on_same_value = || self.open.iter().rev().take_while(|open| open.1 == pair.1);
+            let (is_open, scanned) =
+                (on_same_value().any(|open| *open == pair), on_same_value().count());
+            self.spend(scanned / 2)?;
             // The validator also stops where a schema comes back to itself on the same value.
-            if on_same_value.any(|open| *open == pair) {
+            if is_open {
                 return Some(());
             }
             self.open.push(pair);

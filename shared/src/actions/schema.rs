@@ -12,7 +12,7 @@ use crate::{App, Error, Result, json, text};
 pub(crate) const MAX_SCHEMA_BYTES: usize = 1024 * 1024;
 pub const MAX_INPUT_BYTES: usize = 10 * 1024 * 1024;
 /// For a schema's compiled patterns, each of which may use an equal share.
-const MAX_PATTERNS_BYTES: usize = 64 * 1024 * 1024;
+pub(crate) const MAX_PATTERNS_BYTES: usize = 64 * 1024 * 1024;
 /// Each step may make an error, and the validator holds them all.
 const MAX_EXPLAINED_STEPS: usize = 200_000;
 const CACHED_VALIDATORS: usize = 2000;

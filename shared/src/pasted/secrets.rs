@@ -13,6 +13,8 @@ use crate::search::words;
 type Rule = (Regex, fn(&Captures) -> bool);
 
 const SCHEME: &str = r"(?:(?:bearer|basic|token|bot|api-?key|key|ssws|oauth|[a-z-]+-token) +)?";
+/// Flags of curl that take no value, and so may run into one that does.
+const SWITCHES: &str = "-[sSLkvifgGIjJnNOq46#]*";
 /// Up to whatever ends a word in a shell, in JSON or in Markdown.
 const WORD: &str = r#"[^\s"'`\\]+"#;
 
@@ -26,7 +28,7 @@ fn rule(pattern: &str, applies: fn(&Captures) -> bool) -> Rule {
 
 static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     let header = format!(r"(?<name>[a-z0-9_-]+): *{SCHEME}");
-    let flag = r"(?:^|\s)(?:(?-i:-[sSLkvif]*H)|--header)[ =]*\$?";
+    let flag = format!(r"(?:^|\s)(?:(?-i:{SWITCHES}H)|--header)[ =]*\$?");
     let is_secret_header = |found: &Captures| names_secret(&found["name"]);
     let mut rules = vec![
         rule(&format!(r"{flag}{header}(?<secret>{WORD})"), is_secret_header),
@@ -64,14 +66,16 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
 
 /// Only within a curl command, since other programs have a `-u` and a `-d` too.
 static CURL_RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
-    let login = r"\s(?:(?-i:-[sSLkvif]*[uU])|--(?:proxy-)?user)[ =]*";
+    let login = format!(r"\s(?:(?-i:{SWITCHES}[uU])|--(?:proxy-)?user)[ =]*");
     let secret = r"\s--(?:oauth2-bearer|pass)[ =]+";
-    let field = r"\s(?:(?-i:-[sSLkvif]*[dF])|--(?:data|form|url-query)[a-z-]*)[ =]*";
+    let field = format!(r"\s(?:(?-i:{SWITCHES}[dF])|--(?:data|form|url-query)[a-z-]*)[ =]*");
     let name = r"(?<name>[a-z0-9_-]+)=";
     let is_secret_field =
         |found: &Captures| is_secret_parameter(&found["name"], &found["secret"], true);
     let mut rules = vec![
         rule(&format!(r#"{login}(?<secret>[^\s"'`\\]*:(?:\\\S|[^\s"'`\\])*)"#), |_| true),
+        // Some APIs take the key as the user name.
+        rule(&format!("{login}(?<secret>{WORD})"), |found| looks_random(&found["secret"], 12)),
         rule(&format!("{secret}(?<secret>{WORD})"), |_| true),
         rule(&format!(r#"{field}(?:\$?["'])?{name}["']?(?<secret>[^&"'\s]+)"#), is_secret_field),
     ];

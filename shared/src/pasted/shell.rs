@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 
 /// A curl command, to the end of its last continued line.
 pub static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)curl(?:[\\^`][ \t]*\r?\n|\n[ \t-]|[^\n])*").expect("a valid pattern")
+    Regex::new(r"(?i)curl\b(?:[\\^`][ \t]*\r?\n|\n[ \t-]|[^\n])*").expect("a valid pattern")
 });
 static CARET: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\^(?:[ \t]*\r?\n|(.))").expect("a valid pattern"));

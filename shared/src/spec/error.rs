@@ -12,6 +12,8 @@ pub enum SpecError {
          description; give the JSON or YAML file itself"
     )]
     Html,
+    #[error("the API description is inside a Markdown code block; remove the ``` lines around it")]
+    Fenced,
     #[error("the API description is not valid {format}: {cause}")]
     Syntax { format: &'static str, cause: String },
     #[error("the API description's YAML nests too deep or expands too far through aliases: {0}")]

@@ -20,6 +20,8 @@ const MAX_INLINE_BYTES: usize = 500;
 /// kept, since an agent reads the whole schema.
 const MAX_DEFINITIONS_BYTES: usize = 32 * 1024;
 const MAX_REFERENCE_DEPTH: usize = 16;
+/// Compiled. A schema with 256 of them can still be saved.
+const MAX_PATTERN_BYTES: usize = crate::actions::schema::MAX_PATTERNS_BYTES / 256;
 const COUNTS: [&str; 6] =
     ["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"];
 
@@ -210,13 +212,14 @@ fn has_type(value: &Value, types: &[&str]) -> bool {
         }
 }
 
-/// One that runs in linear time, and is not a `/literal/` whose slashes would have to match.
+/// One that is small, runs in linear time, and is not a `/literal/` whose slashes would have to match.
 fn is_portable_pattern(pattern: &str) -> bool {
     let is_literal = pattern
         .strip_prefix('/')
         .and_then(|rest| rest.rsplit_once('/'))
         .is_some_and(|(_, flags)| flags.chars().all(|flag| "gimsux".contains(flag)));
-    let linear = jsonschema::options().with_pattern_options(PatternOptions::regex());
+    let small = PatternOptions::regex().size_limit(MAX_PATTERN_BYTES);
+    let linear = jsonschema::options().with_pattern_options(small);
     !is_literal && linear.build(&json!({ "pattern": pattern })).is_ok()
 }
 

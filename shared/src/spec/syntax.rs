@@ -21,6 +21,7 @@ pub fn read(text: &str) -> Result<Document, SpecError> {
         None => return Err(SpecError::Empty),
         Some('<') => return Err(SpecError::Html),
         Some('[') => return Err(SpecError::NotOpenApi),
+        Some('`') => return Err(SpecError::Fenced),
         // JSON quotes its first key. YAML's flow style need not.
         Some('{') if !text.trim_start()[1..].trim_start().starts_with(char::is_alphabetic) => {
             if crate::json::has_more_values(text, MAX_VALUES) {

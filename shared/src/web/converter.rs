@@ -6,8 +6,10 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use rlimit::Resource;
+use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
 use super::{MAX_TEXT_BYTES, html, pdf};
@@ -15,6 +17,7 @@ use super::{MAX_TEXT_BYTES, html, pdf};
 const ARGUMENT: &str = "--convert-standard-input";
 const MAX_MEMORY_BYTES: u64 = 512 << 20;
 const MAX_CPU_SECONDS: u64 = 15;
+const MAX_WAIT: Duration = Duration::from_secs(60);
 /// The exit code with which the output is a reason, and not the text.
 const UNREADABLE: u8 = 3;
 
@@ -37,7 +40,9 @@ pub fn enlist() -> Option<ExitCode> {
 /// Blocks until a converter is free and has finished.
 pub(super) fn markdown(document: &[u8]) -> Result<String, String> {
     let Some(mut command) = converter() else { return convert(document) };
-    let _turn = futures::executor::block_on(CHILDREN.acquire());
+    let _turn = Handle::current()
+        .block_on(async { tokio::time::timeout(MAX_WAIT, CHILDREN.acquire()).await })
+        .map_err(|_| "too many documents are being converted; try again")?;
     let mut run = || {
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;

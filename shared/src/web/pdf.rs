@@ -20,16 +20,25 @@ pub fn text(bytes: &[u8]) -> Result<String, String> {
         Document::load_mem(bytes).map_err(|why| format!("the PDF is malformed ({why})"))?;
     blank_drawings(&mut document);
     let mut text = String::new();
-    for number in document.get_pages().into_keys().take(MAX_PAGES) {
+    for page in document.page_iter().take(MAX_PAGES).collect::<Vec<_>>() {
         if Instant::now() > deadline || text.len() > super::MAX_TEXT_BYTES {
             break;
         }
+        list_only(&mut document, page);
         _ = catch_unwind(AssertUnwindSafe(|| {
-            pdf_extract::output_doc_page(&document, &mut PlainTextOutput::new(&mut text), number)
+            pdf_extract::output_doc_page(&document, &mut PlainTextOutput::new(&mut text), 1)
         }));
         text.push_str("\n\n");
     }
     Ok(text)
+}
+
+/// The extractor lists all pages in order to find one, which would take quadratic time.
+fn list_only(document: &mut Document, page: ObjectId) {
+    let pages = document.add_object(Dictionary::from_iter([("Kids", vec![page.into()].into())]));
+    if let Ok(catalog) = document.catalog_mut() {
+        catalog.set("Pages", pages);
+    }
 }
 
 /// Points every image and form at an empty stream, since a form can draw itself without end.

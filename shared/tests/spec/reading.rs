@@ -180,3 +180,9 @@ fn references_cannot_multiply_a_small_file_past_the_limits() {
     let message = Spec::parse(&document.to_string()).unwrap_err().to_string();
     assert!(message.contains("more than 1000000 parameters"), "{message}");
 }
+
+#[test]
+fn a_description_copied_with_its_code_fence_is_named_as_such() {
+    let refusal = Spec::parse("```json\n{}\n```").unwrap_err().to_string();
+    assert!(refusal.contains("remove the ``` lines"), "{refusal}");
+}

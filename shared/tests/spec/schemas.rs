@@ -158,3 +158,11 @@ fn any_schema_compiles_to_a_valid_one_or_is_reported() {
     }
     assert!(compiled > 400, "{compiled}");
 }
+
+#[test]
+fn a_pattern_that_is_too_large_to_save_is_left_out() {
+    let properties =
+        json!({ "large": { "pattern": r"(\p{L}x){100}" }, "small": { "pattern": "^a+$" } });
+    let tool = tool(&posting(json!({ "properties": properties }), json!({})));
+    assert!(accepts(&tool, json!({ "large": "b" })) && !accepts(&tool, json!({ "small": "b" })));
+}

@@ -39,6 +39,8 @@ fn any_token_is_replaced_wherever_it_stands() {
 fn short_secrets_and_cookies_are_replaced_where_their_place_is_certain() {
     let cases = [
         ("curl -su § a.test", "admin:admin"),
+        ("curl -gGu § a.test", "admin:admin"),
+        ("curl a.test -u §", "sk_test_4eC39HqLyjWD"),
         ("curl a.test -u §", "sk_test_4eC39HqLyjWD:"),
         ("curl -u \"§\" a.test", "ann:two words"),
         ("curl -H 'X-Api-Key: §'", "sesame"),
@@ -78,6 +80,7 @@ fn placeholders_prose_and_sample_data_stay() {
         "Write to ann@a.test or see https://a.test/@ann?max_tokens=100&author=Ann2024Smith.",
         r#"{"token": "a1b2c3d4e5", "key": "PROJ-1234", "next_page_token": "Cg8xMjM0NTY3"}"#,
         r#"{"password": "string", "client_secret": "<yours>", "is_secret": true, "secret": ""}"#,
+        "Keep the curly “quotes”.",
         "docker run -u 1000:1000 app",
     ];
     for text in texts {
