@@ -22,6 +22,11 @@ pub struct Page<T> {
 }
 
 impl Paging {
+    /// The first page, as long as a page can be: for the choices of a menu.
+    pub fn widest() -> Self {
+        Self { cursor: None, limit: Some(MAX_LIMIT) }
+    }
+
     pub(crate) fn size(&self) -> usize {
         self.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MAX_LIMIT) as usize
     }

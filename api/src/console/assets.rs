@@ -22,6 +22,7 @@ const FILES: &[(&str, &str)] = &[
     asset!("console.css" = "tokens.css", "layout.css", "components.css", "forms.css", "code.css"),
     asset!("console.js"),
     asset!("icon.svg"),
+    asset!("tools.css"),
 ];
 
 struct Asset {

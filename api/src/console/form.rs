@@ -12,7 +12,7 @@ use maud::{Markup, html};
 use serde::de::DeserializeOwned;
 use shared::{App, Error, Paging, Result};
 
-use super::{Refusal, Visit, ui};
+use super::{Refusal, Visit, typed_json, ui};
 
 pub(super) const TOKEN_FIELD: &str = "form_token";
 
@@ -82,9 +82,7 @@ impl Form {
 
     /// A field that holds JSON, and `None` if blank.
     pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        let invalid =
-            |why| Error::invalid("invalid_json", name, format!("Check this JSON: {why}."));
-        self.optional(name).map(|text| serde_json::from_str(&text).map_err(invalid)).transpose()
+        typed_json::read(name, self.text(name))
     }
 
     /// The page of a list that [`ui::pager`] asked for.

@@ -37,15 +37,20 @@
 
 mod assets;
 mod cookies;
+mod editor;
 mod flash;
 mod fleet;
 mod form;
 mod guard;
 mod layout;
 mod overview;
+mod playground;
 mod refusal;
 mod routing;
+mod runs;
 mod sign_in;
+mod tools;
+mod typed_json;
 pub mod ui;
 mod visit;
 
@@ -69,6 +74,10 @@ pub fn routes() -> Routes {
     let sections = [
         overview::routes(),
         fleet::routes(),
+        tools::routes(),
+        editor::routes(),
+        playground::routes(),
+        runs::routes(),
         // Ends the session.
         sign_in::routes(),
     ];

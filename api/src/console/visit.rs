@@ -58,6 +58,12 @@ impl Visit {
         });
         Ok((cookie, Redirect::to(path.as_ref())).into_response())
     }
+
+    /// Leads to `path` after a button's work, with what was done or why it was refused.
+    pub fn report(&self, path: impl AsRef<str>, outcome: Result<Flash>) -> Reply {
+        let refused = |error: Error| error.into_problem().map(|why| Flash::failure(why.message));
+        self.redirect(path, outcome.or_else(refused)?)
+    }
 }
 
 impl FromRequestParts<App> for Visit {

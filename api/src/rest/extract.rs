@@ -19,7 +19,7 @@ use utoipa::IntoParams;
 
 use super::error::ApiError;
 
-const MAX_BODY_VALUES: usize = 2_000_000;
+pub const MAX_BODY_VALUES: usize = 2_000_000;
 const MAX_WAIT: Duration = Duration::from_secs(600);
 
 /// An authenticated call.

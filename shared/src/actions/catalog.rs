@@ -162,6 +162,12 @@ impl Candidate {
         self.standing.shows_to(caller)
     }
 
+    /// A version to which no attachment, global entry or approval level applies.
+    pub(super) async fn unlisted(app: &App, id: String, key: &str, version: i64) -> Result<Self> {
+        let standing = Standing::default();
+        Self::of(app, Row { id, key: key.to_owned(), version, approval: None, standing }).await
+    }
+
     pub fn parameters(&self) -> &Parameters {
         self.standing.parameters()
     }

@@ -29,6 +29,12 @@ pub struct FromSpec {
 }
 
 impl FromSpec {
+    /// An operation in the connector's own spec.
+    pub fn new(connector: &str, operation: &str) -> Self {
+        let (connector, operation) = (connector.to_owned(), Some(operation.to_owned()));
+        Self { connector, operation, openapi: None, key: None, description: None }
+    }
+
     pub async fn compile(self, app: &App, caller: &Caller) -> Result<NewAction> {
         policy::require_tool_changes(app, caller).await?;
         let connector = connectors::named(app, &caller.workspace_id, &self.connector).await?;

@@ -13,6 +13,7 @@ pub mod global;
 mod kinds;
 mod parameters;
 pub mod schema;
+pub(crate) mod unsaved;
 mod versions;
 mod visibility;
 
@@ -33,6 +34,7 @@ pub use from_spec::FromSpec;
 pub use parameters::Parameters;
 pub(crate) use parameters::{with_fixed, without_fixed};
 pub(crate) use schema::Validators;
+pub use unsaved::UNSAVED;
 pub(crate) use versions::{Author, free_key, publish, require_free};
 pub use versions::{Verified, Version, versions};
 pub use visibility::{Explained, Explanation, explain, explain_all};
@@ -144,6 +146,12 @@ fn require_sight(caller: &Caller) -> Result<()> {
 pub async fn get(app: &App, caller: &Caller, key: &str) -> Result<Action> {
     require_sight(caller)?;
     visible(&app.db, caller, key).await?.undeleted()
+}
+
+/// A live tool, or why the caller may not change it.
+pub async fn get_to_change(app: &App, caller: &Caller, key: &str) -> Result<Action> {
+    caller.require(Scope::Build)?;
+    changeable(&app.db, caller, key).await?.undeleted()
 }
 
 pub async fn list(

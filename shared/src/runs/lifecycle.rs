@@ -1,5 +1,6 @@
 //! A run from start to end: visible, valid, approved, charged, executed, recorded.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -53,7 +54,15 @@ async fn start_once(app: &App, caller: &Caller, key: &str, input: Value) -> Resu
 }
 
 async fn start(app: &App, caller: &Caller, key: &str, input: Value) -> Result<Run> {
-    let ready = Ready::find(app, caller, key).await?;
+    start_ready(app, caller, Ready::find(app, caller, key).await?, input).await
+}
+
+pub(super) async fn start_ready(
+    app: &App,
+    caller: &Caller,
+    ready: Arc<Ready>,
+    input: Value,
+) -> Result<Run> {
     let (tool, fixed) = (&ready.tool, &ready.tool.parameters().fixed);
     tool.parameters().check_input(app, &tool.offered.definition.input_schema, &input)?;
     let call = ready.plan.call(actions::with_fixed(input.clone(), fixed))?;

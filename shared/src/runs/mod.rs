@@ -5,6 +5,7 @@ mod lifecycle;
 mod listing;
 mod pipeline;
 mod ready;
+mod unsaved;
 mod writes;
 
 use std::sync::Arc;
@@ -22,6 +23,7 @@ pub use lifecycle::run;
 pub use listing::{Filter, list};
 pub(crate) use pipeline::Call;
 pub(crate) use ready::ReadyTools;
+pub use unsaved::run_unsaved;
 pub(crate) use writes::Write;
 
 use crate::actions::Definition;

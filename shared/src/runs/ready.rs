@@ -51,8 +51,11 @@ impl Ready {
     }
 
     async fn read(app: &App, caller: &Caller, key: &str, revision: i64) -> Result<Self> {
+        Self::of(app, caller, actions::runnable(app, caller, key).await?, revision).await
+    }
+
+    pub async fn of(app: &App, caller: &Caller, tool: Candidate, revision: i64) -> Result<Self> {
         let Caller { workspace_id, environment, .. } = caller;
-        let tool = actions::runnable(app, caller, key).await?;
         let mut links = Vec::new();
         for connector in tool.offered.definition.connectors() {
             links.push(connections::for_run(app, workspace_id, connector, environment).await?);

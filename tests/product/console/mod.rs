@@ -3,6 +3,8 @@
 mod chromium;
 mod fleet;
 mod frame;
+mod playground;
+mod tools;
 mod visitor;
 
 pub use chromium::Scenario;

@@ -6,7 +6,7 @@ mod mirroring;
 mod over_mcp;
 mod packages;
 mod remote;
-mod server;
+pub mod server;
 
 use serde_json::{Value, json};
 

@@ -10,6 +10,7 @@ pub struct Field<'a> {
     name: &'a str,
     label: &'a str,
     id: String,
+    value: Option<&'a str>,
     hint: Option<Markup>,
     error: Option<&'a str>,
     placeholder: Option<&'a str>,
@@ -25,6 +26,7 @@ impl<'a> Field<'a> {
             name,
             label,
             id: format!("field-{name}"),
+            value: None,
             hint: None,
             error,
             placeholder: None,
@@ -36,6 +38,11 @@ impl<'a> Field<'a> {
     /// For a name that occurs in several forms on one page.
     pub fn id(self, id: impl Into<String>) -> Self {
         Self { id: id.into(), ..self }
+    }
+
+    /// Shown in place of the form's own.
+    pub fn value(self, value: &'a str) -> Self {
+        Self { value: Some(value), ..self }
     }
 
     pub fn hint(self, hint: impl Render) -> Self {
@@ -65,7 +72,7 @@ impl<'a> Field<'a> {
 
     /// Any `type` of input, such as `url`, `number` or `search`.
     pub fn input(self, kind: &str) -> Markup {
-        let value = (kind != "password").then(|| self.form.text(self.name));
+        let value = (kind != "password").then(|| self.shown());
         self.around(html! {
             input type=(kind) id=(self.id) name=(self.name) value=[value]
                 placeholder=[self.placeholder] required[self.required] autofocus[self.autofocus]
@@ -90,7 +97,7 @@ impl<'a> Field<'a> {
                 spellcheck=(!is_code) autocapitalize=[is_code.then_some("off")]
                 aria-invalid=[self.invalid()] aria-describedby=[self.described_by()] {
                 // A browser drops the line break that follows the tag.
-                "\n" (self.form.text(self.name))
+                "\n" (self.shown())
             }
         })
     }
@@ -100,7 +107,7 @@ impl<'a> Field<'a> {
         self,
         options: impl IntoIterator<Item = (impl AsRef<str>, impl Render)>,
     ) -> Markup {
-        let chosen = self.form.text(self.name);
+        let chosen = self.shown();
         self.around(html! {
             select id=(self.id) name=(self.name) required[self.required] autofocus[self.autofocus]
                 aria-invalid=[self.invalid()] aria-describedby=[self.described_by()] {
@@ -171,6 +178,10 @@ impl<'a> Field<'a> {
 
     fn described_by(&self) -> Option<String> {
         (self.error.is_some() || self.hint.is_some()).then(|| format!("{}-notes", self.id))
+    }
+
+    fn shown(&self) -> &str {
+        self.value.unwrap_or_else(|| self.form.text(self.name))
     }
 
     fn invalid(&self) -> Option<&str> {
