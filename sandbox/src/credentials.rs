@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header::AUTHORIZATION;
@@ -19,8 +20,15 @@ const MAX_CREDENTIALS: usize = 16;
 const MAX_FIELD_BYTES: usize = 16 * 1024;
 
 /// None, one or several credentials, all sent with every request to their connector's origin.
+/// Clones share all, so a [`crate::Target`] that is kept between runs makes its scrubber once.
 #[derive(Clone, Default)]
-pub struct Credentials(Vec<Auth>);
+pub struct Credentials(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    parts: Vec<Auth>,
+    scrubber: OnceLock<Scrubber>,
+}
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
@@ -52,9 +60,13 @@ pub(crate) enum Auth {
 }
 
 impl Credentials {
+    fn of(parts: impl IntoIterator<Item = Auth>) -> Self {
+        Self(Arc::new(Shared { parts: Vec::from_iter(parts), scrubber: OnceLock::new() }))
+    }
+
     /// Trims what pasting leaves around a secret, and refuses what could not be sent.
     pub fn cleaned(self) -> Result<Self, String> {
-        let cleaned = self.0.into_iter().map(Auth::cleaned).collect::<Result<Vec<_>, _>>()?;
+        let cleaned = self.iter().cloned().map(Auth::cleaned).collect::<Result<Vec<_>, _>>()?;
         let mut places = HashSet::new();
         for auth in &cleaned {
             let place = match (auth, auth.header()?) {
@@ -66,27 +78,25 @@ impl Credentials {
                 return Err(format!("two credentials set {place}; keep one"));
             }
         }
-        Ok(Self(cleaned))
+        Ok(Self::of(cleaned))
     }
 
-    pub fn with_bearer(mut self, token: &str) -> Self {
-        self.0.push(Auth::Bearer { token: token.to_owned() });
-        self
+    pub fn with_bearer(self, token: &str) -> Self {
+        Self::of(self.iter().cloned().chain([Auth::Bearer { token: token.to_owned() }]))
     }
 
     /// Adds secrets that are only to be scrubbed, such as a refresh token.
-    pub fn withholding(mut self, secrets: impl IntoIterator<Item = String>) -> Self {
-        self.0.extend(secrets.into_iter().map(Auth::Withheld));
-        self
+    pub fn withholding(self, secrets: impl IntoIterator<Item = String>) -> Self {
+        Self::of(self.iter().cloned().chain(secrets.into_iter().map(Auth::Withheld)))
     }
 
     /// `text` without any of these credentials.
     pub fn scrubbed(&self, text: String) -> String {
-        Scrubber::of(self).text(text)
+        self.scrubber().text(text)
     }
 
     pub fn scrubbed_value(&self, value: Value) -> Value {
-        Scrubber::of(self).value(value)
+        self.scrubber().value(value)
     }
 
     /// The schema of one credential.
@@ -96,15 +106,19 @@ impl Credentials {
 
     /// The `type` of each credential; empty where there is none.
     pub fn kinds(&self) -> Vec<&'static str> {
-        self.0.iter().map(Auth::kind).collect()
+        self.0.parts.iter().map(Auth::kind).collect()
     }
 
     pub fn is_none(&self) -> bool {
-        self.0.is_empty()
+        self.0.parts.is_empty()
+    }
+
+    pub(crate) fn scrubber(&self) -> &Scrubber {
+        self.0.scrubber.get_or_init(|| Scrubber::of(self.iter()))
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Auth> {
-        self.0.iter()
+        self.0.parts.iter()
     }
 
     pub(crate) fn query(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -236,13 +250,13 @@ impl<'de> Deserialize<'de> for Credentials {
         let all: Result<Vec<_>, _> = values.into_iter().map(Auth::read).collect();
         let mut all = all.map_err(de::Error::custom)?;
         all.retain(|auth| !matches!(auth, Auth::None {}));
-        Ok(Self(all))
+        Ok(Self::of(all))
     }
 }
 
 impl Serialize for Credentials {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0.as_slice() {
+        match self.0.parts.as_slice() {
             [] => Auth::None {}.serialize(serializer),
             [one] => one.serialize(serializer),
             several => several.serialize(serializer),

@@ -1,5 +1,6 @@
 //! Runs one tool implementation behind guarded HTTP. Knows no database, workspace or money.
 
+mod bulk;
 mod credentials;
 mod egress;
 mod implementation;

@@ -16,7 +16,8 @@ pub(super) async fn response(
     max_bytes: usize,
 ) -> Result<Response, Failure> {
     let mut incoming = request.send().await.map_err(|error| explain(error, url))?;
-    let mut body = Vec::new();
+    let announced_bytes = incoming.content_length().unwrap_or_default().min(max_bytes as u64);
+    let mut body = Vec::with_capacity(announced_bytes as usize);
     // Chunks arrive decompressed, so the limit stops a compression bomb too.
     while let Some(chunk) = incoming.chunk().await.map_err(|error| explain(error, url))? {
         if body.len() + chunk.len() > max_bytes {

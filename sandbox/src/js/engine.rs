@@ -10,6 +10,7 @@ use futures::future::Shared;
 use tokio::sync::Semaphore;
 use wasmtime::{Config, Enabled, InstancePre, PoolingAllocationConfig};
 
+use super::compute::Compute;
 use super::imports::{self, Host};
 use super::module_cache;
 use super::ticker::Ticker;
@@ -32,6 +33,7 @@ pub(super) struct Engine {
     /// A full pool fails instead of queueing, so instances queue here.
     pub slots: Semaphore,
     pub ticker: Ticker,
+    pub compute: Compute,
 }
 
 impl Engine {
@@ -62,6 +64,7 @@ impl Engine {
             guest: imports::linker(&engine)?.instantiate_pre(&module)?,
             slots: Semaphore::new(MAX_INSTANCES as usize),
             ticker: Ticker::start(engine)?,
+            compute: Compute::start()?,
         })
     }
 }

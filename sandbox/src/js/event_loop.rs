@@ -7,13 +7,31 @@ use futures::StreamExt;
 use futures::future::{AbortHandle, OptionFuture, abortable};
 use futures::stream::FuturesUnordered;
 use http::StatusCode;
-use serde_json::json;
+use serde::Serialize;
 
 use super::imports::Fetch;
 use super::instance::{Event, Instance};
 use super::{Stop, tool_error};
 use crate::session::Session;
 use crate::{Failure, FailureCode, Response};
+
+/// `Answer` in `guest/prelude/fetch.js`.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Head {
+    Answered { id: u32, response: ResponseHead },
+    Failed { id: u32, failure: Failure },
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ResponseHead {
+    status: u16,
+    status_text: &'static str,
+    url: String,
+    redirected: bool,
+    headers: Vec<(String, String)>,
+}
 
 /// Gives the tool's output as JSON.
 pub(super) async fn run(
@@ -24,7 +42,8 @@ pub(super) async fn run(
     let mut under_way = FuturesUnordered::new();
     let mut abort_handles = HashMap::<u32, AbortHandle>::new();
     let result = loop {
-        let turn = instance.turn(event).await?;
+        let turn;
+        (instance, turn) = instance.turn(event).await?;
         // First, so that a request has ended before the one that retries it begins.
         turn.cancelled.iter().filter_map(|id| abort_handles.get(id)).for_each(AbortHandle::abort);
         for fetch in turn.fetches.into_iter().filter(|it| !turn.cancelled.contains(&it.id)) {
@@ -59,21 +78,17 @@ async fn answer(fetch: Fetch, session: &Session) -> Result<Event, Failure> {
     let (head, body) = match session.send(request).await {
         Ok(Response { status, url, redirected, headers, body }) => {
             let reason = StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason());
-            let response = json!({
-                "status": status,
-                "statusText": reason.unwrap_or_default(),
-                "url": url,
-                "redirected": redirected,
-                "headers": headers,
-            });
-            (json!({ "id": id, "response": response }), body)
+            let status_text = reason.unwrap_or_default();
+            let response = ResponseHead { status, status_text, url, redirected, headers };
+            (Head::Answered { id, response }, body)
         }
         Err(
             failure @ Failure {
                 code: FailureCode::NetworkError | FailureCode::InvalidInput, ..
             },
-        ) => (json!({ "id": id, "failure": failure }), Bytes::new()),
+        ) => (Head::Failed { id, failure }, Bytes::new()),
         Err(failure) => return Err(Failure::new(failure.code, failure.message + &place)),
     };
-    Ok(Event::Answer { head: head.to_string().into(), body })
+    let head = serde_json::to_vec(&head).expect("text and numbers");
+    Ok(Event::Answer { head: head.into(), body })
 }

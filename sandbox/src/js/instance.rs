@@ -1,21 +1,24 @@
 //! One fresh instance of the engine, run a turn at a time within its CPU limit.
 
-use std::future::poll_fn;
-use std::pin::pin;
 use std::sync::Arc;
-use std::task::Poll;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::anyhow;
 use bytes::Bytes;
+use cpu_time::ThreadTime;
+use futures::FutureExt;
+use futures::future::BoxFuture;
 use tokio::sync::SemaphorePermit;
-use wasmtime::{Store, Trap, UpdateDeadline};
+use wasmtime::{Store, Trap};
 
 use super::engine::Engine;
 use super::imports::{Host, Turn};
 use super::{Stop, tool_error};
 use crate::session::Session;
 use crate::{Failure, FailureCode, Limits};
+
+/// A guest that has computed for this long leaves the async threads, at the next tick.
+const LIGHT_WORK: Duration = Duration::from_micros(500);
 
 /// What a turn is for. Each is an export of the guest.
 pub(super) enum Event {
@@ -38,11 +41,25 @@ pub(super) struct Instance {
     engine: &'static Engine,
     store: Store<Host>,
     guest: wasmtime::Instance,
-    cpu_limit: Duration,
-    cpu_used: Duration,
+    cpu: CpuTime,
     /// Declared after the store, so that the slot is empty by the time it is offered again.
     _slot: SemaphorePermit<'static>,
 }
+
+#[derive(Clone, Copy)]
+struct CpuTime {
+    limit: Duration,
+    used: Duration,
+}
+
+/// A turn under way. It owns the instance, so any thread can resume it.
+pub(super) struct Call {
+    /// Pending only where the guest yields at a tick, so it needs no waking.
+    running: BoxFuture<'static, Ended>,
+    cpu: CpuTime,
+}
+
+pub(super) type Ended = Result<(Instance, Turn), Stop>;
 
 impl Instance {
     /// Without a session, the guest's log is dropped.
@@ -56,23 +73,25 @@ impl Instance {
         let mut store =
             Store::new(engine.guest.module().engine(), Host::new(limits, seed, session));
         store.limiter(|host| host);
-        // Unlike a plain yield, tokio's lets the runtime poll its sockets and timers.
-        store.epoch_deadline_callback(|_| {
-            Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
-        });
+        store.epoch_deadline_async_yield_and_update(1);
         let guest = engine.guest.instantiate_async(&mut store).await?;
-        Ok(Self {
-            engine,
-            store,
-            guest,
-            cpu_limit: limits.cpu,
-            cpu_used: Duration::ZERO,
-            _slot: slot,
-        })
+        let cpu = CpuTime { limit: limits.cpu, used: Duration::ZERO };
+        Ok(Self { engine, store, guest, cpu, _slot: slot })
     }
 
     /// Runs the guest until it has nothing left to do but wait.
-    pub async fn turn(&mut self, event: Event) -> Result<Turn, Stop> {
+    pub async fn turn(self, event: Event) -> Ended {
+        let engine = self.engine;
+        let mut call = Call { cpu: self.cpu, running: self.call(event).boxed() };
+        while call.cpu.used < LIGHT_WORK {
+            if let Some(ended) = call.resume() {
+                return ended;
+            }
+        }
+        engine.compute.finish(call).await.map_err(|_| anyhow!("a JavaScript thread has ended"))?
+    }
+
+    async fn call(mut self, event: Event) -> Ended {
         let (export, arguments) = match event {
             Event::Compile { source } => ("compile", [source, Bytes::new()]),
             Event::Start { bytecode, input } => ("start", [bytecode, input.unwrap_or_default()]),
@@ -80,29 +99,36 @@ impl Instance {
             Event::TimerDue => ("wake", Default::default()),
         };
         self.store.data_mut().arguments = arguments;
-        let next_timer_ms = self.call(export).await?;
-        let next_timer = Duration::try_from_secs_f64(next_timer_ms / 1000.0).ok();
-        Ok(Turn { next_timer, ..self.store.data_mut().end_turn() })
-    }
-
-    /// The guest runs only while its future is polled, so timing the polls leaves out all waiting.
-    async fn call(&mut self, export: &str) -> Result<f64, Stop> {
         let _ticking = self.engine.ticker.keep_ticking();
         let function = self.guest.get_typed_func::<(), f64>(&mut self.store, export)?;
         self.store.set_epoch_deadline(1);
-        let mut call = pin!(function.call_async(&mut self.store, ()));
-        poll_fn(|context| {
-            let resumed = Instant::now();
-            let poll = call.as_mut().poll(context);
-            self.cpu_used += resumed.elapsed();
-            if self.cpu_used <= self.cpu_limit {
-                return poll.map_err(Stop::from);
-            }
+        let next_timer_ms = function.call_async(&mut self.store, ()).await?;
+        let next_timer = Duration::try_from_secs_f64(next_timer_ms / 1000.0).ok();
+        let turn = Turn { next_timer, ..self.store.data_mut().end_turn() };
+        Ok((self, turn))
+    }
+}
+
+impl Call {
+    pub fn cpu_used(&self) -> Duration {
+        self.cpu.used
+    }
+
+    /// Runs the guest until the next tick at most. The thread's own clock times it, so that a busy
+    /// machine costs a tool nothing of its limit.
+    pub fn resume(&mut self) -> Option<Ended> {
+        let resumed = ThreadTime::now();
+        let mut ended = self.running.as_mut().now_or_never();
+        self.cpu.used += resumed.elapsed();
+        if self.cpu.used > self.cpu.limit {
             let message =
-                format!("the code computed for longer than its limit of {:?}", self.cpu_limit);
-            Poll::Ready(Err(Failure::new(FailureCode::CpuLimit, message).into()))
-        })
-        .await
+                format!("the code computed for longer than its limit of {:?}", self.cpu.limit);
+            return Some(Err(Failure::new(FailureCode::CpuLimit, message).into()));
+        }
+        if let Some(Ok((instance, _))) = &mut ended {
+            instance.cpu = self.cpu;
+        }
+        ended
     }
 }
 

@@ -1,5 +1,6 @@
 //! JavaScript tools. Each run gets a fresh WebAssembly instance of QuickJS-ng, built from `guest/`.
 
+mod compute;
 mod engine;
 mod event_loop;
 mod imports;
@@ -17,7 +18,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::session::Session;
-use crate::{Failure, FailureCode, Limits};
+use crate::{Failure, FailureCode, Limits, bulk};
 use engine::Engine;
 use instance::{Event, Instance};
 
@@ -74,8 +75,8 @@ impl Javascript {
         by_fault(async {
             let (engine, limits) = (self.engine().await?, Limits::default());
             let bytecode = compile(engine, code, limits).await?;
-            let mut instance = Instance::new(engine, limits, None, None).await?;
-            let turn = instance.turn(Event::Start { bytecode, input: None }).await?;
+            let instance = Instance::new(engine, limits, None, None).await?;
+            let (_, turn) = instance.turn(Event::Start { bytecode, input: None }).await?;
             turn.result.transpose()?;
             Ok(())
         })
@@ -95,7 +96,8 @@ impl Javascript {
             let instance = Instance::new(engine, limits, seed, Some(session.clone())).await?;
             let start = Event::Start { bytecode, input: Some(input.to_string().into()) };
             let output = event_loop::run(instance, start, session).await?;
-            serde_json::from_slice(&output).map_err(|error| {
+            let read = bulk::process(output.len(), || serde_json::from_slice(&output));
+            read.map_err(|error| {
                 tool_error(format!("the result cannot be read as JSON: {error}")).into()
             })
         })
@@ -113,8 +115,8 @@ async fn compile(engine: &'static Engine, code: &str, limits: Limits) -> Result<
     if let Some(bytecode) = BYTECODE.get(&hash) {
         return Ok(bytecode);
     }
-    let mut instance = Instance::new(engine, limits, None, None).await?;
-    let turn = instance.turn(Event::Compile { source: code.to_owned().into() }).await?;
+    let instance = Instance::new(engine, limits, None, None).await?;
+    let (_, turn) = instance.turn(Event::Compile { source: code.to_owned().into() }).await?;
     let bytecode = turn.result.ok_or_else(|| anyhow::anyhow!("the engine gave no bytecode"))??;
     BYTECODE.insert(hash, bytecode.clone());
     Ok(bytecode)

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-/// The longest that a guest holds an async thread.
-const TICK: Duration = Duration::from_millis(2);
+/// The longest that a guest runs before its CPU time is looked at.
+const TICK: Duration = Duration::from_millis(1);
 
 pub(super) struct Ticker {
     running_guests: Arc<AtomicUsize>,

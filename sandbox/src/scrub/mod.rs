@@ -4,13 +4,14 @@ mod escapes;
 mod needles;
 
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use crate::credentials::Auth;
 use crate::outcome::preview;
-use crate::{Credentials, Failure, Response, Target};
+use crate::{Failure, Response, Target, bulk};
 use escapes::{Escaping, Unescaped};
 use needles::Needles;
 
@@ -20,7 +21,11 @@ pub const SCRUB_MARKER: &str = "[toolsmith:redacted]";
 /// Enough for a URL in JSON, JSON in JSON, or a URL in a URL.
 const ESCAPE_LAYERS: usize = 2;
 
-pub(crate) struct Scrubber(Needles);
+#[derive(Clone)]
+pub(crate) struct Scrubber {
+    needles: Arc<Needles>,
+    shortest_bytes: usize,
+}
 
 /// `text` without the credentials of any of `targets`.
 pub fn scrubbed(targets: &[Target], text: String) -> String {
@@ -29,19 +34,26 @@ pub fn scrubbed(targets: &[Target], text: String) -> String {
 
 /// Whether the marker appears in any form in which a secret would be recognised.
 pub(crate) fn holds_marker(bytes: &[u8]) -> bool {
-    static MARKER: LazyLock<Scrubber> = LazyLock::new(|| Scrubber(Needles::of_text(SCRUB_MARKER)));
-    !MARKER.find(bytes, ESCAPE_LAYERS).is_empty()
+    static MARKER: LazyLock<Scrubber> = LazyLock::new(|| Needles::of_text(SCRUB_MARKER).into());
+    bulk::process(bytes.len(), || MARKER.finds_secret(bytes))
+}
+
+impl From<Needles> for Scrubber {
+    fn from(needles: Needles) -> Self {
+        Self { shortest_bytes: needles.shortest_bytes(), needles: Arc::new(needles) }
+    }
 }
 
 impl Scrubber {
     pub fn new<'a>(targets: impl IntoIterator<Item = &'a Target>) -> Self {
-        Self(Needles::of_credentials(
-            targets.into_iter().flat_map(|target| target.credentials.iter()),
-        ))
+        match Vec::from_iter(targets.into_iter().map(|target| &target.credentials))[..] {
+            [only] => only.scrubber().clone(),
+            ref all => Self::of(all.iter().flat_map(|credentials| credentials.iter())),
+        }
     }
 
-    pub fn of(credentials: &Credentials) -> Self {
-        Self(Needles::of_credentials(credentials.iter()))
+    pub fn of<'a>(credentials: impl Iterator<Item = &'a Auth>) -> Self {
+        Needles::of_credentials(credentials).into()
     }
 
     pub fn text(&self, text: String) -> String {
@@ -54,7 +66,7 @@ impl Scrubber {
     }
 
     pub fn preview(&self, bytes: &[u8]) -> String {
-        preview(self.replace(bytes).as_deref().unwrap_or(bytes))
+        preview(bulk::process(bytes.len(), || self.replace(bytes)).as_deref().unwrap_or(bytes))
     }
 
     pub fn response(&self, response: Response) -> Response {
@@ -65,7 +77,8 @@ impl Scrubber {
                 .into_iter()
                 .map(|(name, value)| (self.text(name), self.text(value)))
                 .collect(),
-            body: self.body(&response.body).map_or(response.body, Into::into),
+            body: bulk::process(response.body.len(), || self.body(&response.body))
+                .map_or(response.body, Into::into),
             ..response
         }
     }
@@ -121,8 +134,11 @@ impl Scrubber {
 
     /// Encoders differ in what they escape, so this undoes escapes rather than guess at spellings.
     fn find(&self, bytes: &[u8], layers: usize) -> Vec<Range<usize>> {
-        let mut found = self.0.find(bytes);
-        if layers > 0 && !self.0.is_empty() {
+        if bytes.len() < self.shortest_bytes {
+            return Vec::new();
+        }
+        let mut found = self.needles.find(bytes);
+        if layers > 0 {
             for escaping in [Escaping::Json, Escaping::Percent, Escaping::Wrapping] {
                 let Some(plain) = Unescaped::new(bytes, escaping) else { continue };
                 found.extend(

@@ -1,19 +1,22 @@
-//! The strings that give a credential away. Building them is a few small allocations per run.
+//! The strings that give a credential away.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
-use memchr::memmem;
+use memchr::memmem::Finder;
 
 use crate::credentials::{Auth, basic_token};
 use crate::path;
 
-#[derive(Default)]
 pub(super) struct Needles(Vec<Needle>);
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+/// Each needle's text and context bytes, while they are gathered.
+#[derive(Default)]
+struct Texts(BTreeSet<(String, usize)>);
+
 struct Needle {
-    text: String,
+    finder: Finder<'static>,
     /// How much of the text is context, such as `token=`, and is kept.
     context_bytes: usize,
 }
@@ -33,59 +36,71 @@ fn is_setting(name: &str) -> bool {
 
 impl Needles {
     pub fn of_credentials<'a>(credentials: impl Iterator<Item = &'a Auth>) -> Self {
-        let mut needles = Self::default();
+        let mut texts = Texts::default();
         for auth in credentials {
             match auth {
                 Auth::None {} => {}
                 Auth::Header { name, .. } | Auth::Query { name, .. } if is_setting(name) => {}
                 Auth::Bearer { token } => {
-                    needles.add_header("authorization", &format!("Bearer {token}"))
+                    texts.add_header("authorization", &format!("Bearer {token}"))
                 }
                 Auth::Basic { username, password } => {
-                    needles.add_header(
+                    texts.add_header(
                         "authorization",
                         &format!("Basic {}", basic_token(username, password)),
                     );
                 }
-                Auth::Header { name, value } => needles.add_header(name, value),
-                Auth::Query { name, value } => needles.add(value, &[&format!("{name}=")]),
-                Auth::Withheld(secret) => needles.add(secret, &["secret=", "token="]),
+                Auth::Header { name, value } => texts.add_header(name, value),
+                Auth::Query { name, value } => texts.add(value, &[&format!("{name}=")]),
+                Auth::Withheld(secret) => texts.add(secret, &["secret=", "token="]),
                 Auth::Path { value } => {
                     let value = value.trim_matches('/');
-                    needles.add(value, &["/"]);
-                    needles.add(&path::decode(value), &["/"]);
-                    value.split(['/', ':']).for_each(|part| needles.add(part, &[]));
+                    texts.add(value, &["/"]);
+                    texts.add(&path::decode(value), &["/"]);
+                    value.split(['/', ':']).for_each(|part| texts.add(part, &[]));
                 }
             }
         }
-        needles.0.sort_unstable();
-        needles.0.dedup();
-        needles
+        texts.into_needles()
     }
 
     pub fn of_text(text: &str) -> Self {
-        let mut needles = Self::default();
-        needles.add(text, &[]);
-        needles
+        let mut texts = Texts::default();
+        texts.add(text, &[]);
+        texts.into_needles()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    /// Nothing shorter can hold a needle, escaped or not.
+    pub fn shortest_bytes(&self) -> usize {
+        self.0.iter().map(|needle| needle.finder.needle().len()).min().unwrap_or(usize::MAX)
     }
 
     pub fn find(&self, bytes: &[u8]) -> Vec<Range<usize>> {
         let mut found = Vec::new();
-        for Needle { text, context_bytes } in
-            self.0.iter().filter(|needle| needle.text.len() <= bytes.len())
-        {
-            let ranges = memmem::find_iter(bytes, text)
-                .map(|start| start + context_bytes..start + text.len());
+        for Needle { finder, context_bytes } in &self.0 {
+            let (length, mut from) = (finder.needle().len(), 0);
+            // `find_iter` would copy the finder, which costs more than searching a short text.
+            let ranges = std::iter::from_fn(|| {
+                let start = from + finder.find(&bytes[from..])?;
+                from = start + length;
+                Some(start + context_bytes..from)
+            });
             // A short secret counts only where it is the whole value: `key=abc`, not `key=abcd`.
             found.extend(ranges.filter(|range| {
                 *context_bytes == 0 || !bytes.get(range.end).is_some_and(u8::is_ascii_alphanumeric)
             }));
         }
         found
+    }
+}
+
+impl Texts {
+    fn into_needles(self) -> Needles {
+        let needle = |(text, context_bytes): (String, usize)| Needle {
+            finder: Finder::new(&text).into_owned(),
+            context_bytes,
+        };
+        Needles(self.0.into_iter().map(needle).collect())
     }
 
     /// Adds a header's value and the secrets within it, as in `token abc` or `id=abc; key=def`.
@@ -141,12 +156,9 @@ impl Needles {
             let forms = [secret.to_owned(), secret.replace(' ', "+")]
                 .into_iter()
                 .chain(base64_forms(secret));
-            self.0.extend(forms.map(|text| Needle { text, context_bytes: 0 }));
+            self.0.extend(forms.map(|text| (text, 0)));
         } else if !secret.is_empty() {
-            let in_context = |context: &&str| Needle {
-                text: format!("{context}{secret}"),
-                context_bytes: context.len(),
-            };
+            let in_context = |context: &&str| (format!("{context}{secret}"), context.len());
             self.0.extend(contexts.iter().map(in_context));
         }
     }

@@ -10,6 +10,7 @@ mod trace;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
+use serde_json::Value;
 use tokio::sync::Semaphore;
 
 pub use errand::Errand;
@@ -20,7 +21,7 @@ use crate::journal::Unanswered;
 use crate::scrub::Scrubber;
 use crate::{
     Declared, Egress, Failure, FailureCode, Limits, Outcome, Request, Response, Target, Verdict,
-    Writes,
+    Writes, bulk,
 };
 use classify::Intent;
 use permit::Arrival;
@@ -79,7 +80,7 @@ impl Session {
             self.prepare(&request).map_err(|failure| self.refuse(&request, failure))?;
         let (mut arrival, mut redirects, mut retries) = (Arrival::Asked, 0, 0);
         loop {
-            let intent = Intent::of(&hop, target);
+            let intent = bulk::process(hop.content().len(), || Intent::of(&hop, target));
             let response = self.send_recorded(target, &hop, &intent, arrival).await?;
             if !intent.is_write
                 && retries < MAX_RETRIES
@@ -104,19 +105,21 @@ impl Session {
     }
 
     /// Ends the run: applies the output limit, scrubs the result and hands over the records.
-    pub fn conclude(&self, result: Result<serde_json::Value, Failure>) -> anyhow::Result<Outcome> {
-        let result = result.map_err(|failure| self.scrubber.failure(failure)).and_then(|output| {
-            let json = output.to_string();
-            if json.len() > self.limits.output_bytes {
-                return Err(Failure::too_large("the output", self.limits.output_bytes));
-            }
-            Ok(if self.scrubber.finds_secret(json.as_bytes()) {
-                self.scrubber.value(output)
-            } else {
-                output
-            })
-        });
+    pub fn conclude(&self, result: Result<Value, Failure>) -> anyhow::Result<Outcome> {
+        let result = match result {
+            Ok(output) => bulk::process(bulk::size_of(&output), || self.release(output)),
+            Err(failure) => Err(self.scrubber.failure(failure)),
+        };
         std::mem::take(&mut *self.trace()).into_outcome(result, self.started)
+    }
+
+    fn release(&self, output: Value) -> Result<Value, Failure> {
+        let json = output.to_string();
+        if json.len() > self.limits.output_bytes {
+            return Err(Failure::too_large("the output", self.limits.output_bytes));
+        }
+        let holds_secret = self.scrubber.finds_secret(json.as_bytes());
+        Ok(if holds_secret { self.scrubber.value(output) } else { output })
     }
 
     fn trace(&self) -> MutexGuard<'_, Trace> {
@@ -201,7 +204,8 @@ impl Session {
             Writes::Journalled(journal) if intent.is_write => journal,
             _ => return exchange.await,
         };
-        let write = hop.as_write(target, intent, &self.scrubber);
+        let write =
+            bulk::process(hop.content().len(), || hop.as_write(target, intent, &self.scrubber));
         match journal.begin(&write).await.map_err(|error| self.trace().interrupt(error))? {
             Verdict::Send { ticket } => {
                 let write = Unanswered { journal: &**journal, ticket };

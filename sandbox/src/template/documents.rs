@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::selection::Selection;
-use crate::{DocumentPaths, Failure, FailureCode};
+use crate::{DocumentPaths, Failure, FailureCode, bulk};
 
 const QUOTED_BYTES: usize = 200;
 
@@ -36,7 +36,9 @@ impl Mapping {
         let list = self.list.clone().apply(result, max_bytes).await?;
         let items = list.as_array().ok_or_else(|| misfit("list", "a list", &list, "the result"))?;
         let documents = (1..).zip(items).map(|(number, item)| self.document(number, item));
-        Ok(json!({"documents": documents.collect::<Result<Vec<_>, _>>()?}))
+        bulk::process(bulk::size_of(&list), || {
+            Ok(json!({"documents": documents.collect::<Result<Vec<_>, _>>()?}))
+        })
     }
 
     fn document(&self, number: usize, item: &Value) -> Result<Value, Failure> {

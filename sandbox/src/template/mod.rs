@@ -12,6 +12,7 @@ mod selection;
 use http::{HeaderName, HeaderValue};
 use serde_json::Value;
 
+use crate::bulk::{self, fits};
 use crate::message::parse_method;
 use crate::session::Session;
 use crate::{Failure, Pattern, Request, Template};
@@ -61,7 +62,8 @@ impl Template {
     pub(crate) async fn run(&self, input: &Value, session: &Session) -> Result<Value, Failure> {
         let (selection, limits) = (self.selection()?, session.limits());
         let request = self.request(input, limits.request_bytes)?;
-        let output = output::read(&session.send(request).await?)?;
+        let response = session.send(request).await?;
+        let output = bulk::process(response.body.len(), || output::read(&response))?;
         match selection {
             Some(selection) => selection.apply(output, limits.output_bytes).await,
             None => Ok(output),
@@ -127,12 +129,4 @@ impl Template {
         let body = self.body.as_ref().map(of_value).unwrap_or_default();
         [vec![self.path.as_str()], of_fields(&self.query), of_fields(&self.headers), body].concat()
     }
-}
-
-/// Whether the values, as JSON, come to at most `max_bytes`. Stops as soon as they do not.
-fn fits<'a>(values: impl IntoIterator<Item = &'a Value>, max_bytes: usize) -> bool {
-    values
-        .into_iter()
-        .try_fold(max_bytes, |room, value| room.checked_sub(value.to_string().len()))
-        .is_some()
 }

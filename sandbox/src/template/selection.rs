@@ -1,24 +1,36 @@
 //! An RFC 9535 JSONPath into a response, such as a template's `output`.
 
+use std::sync::{Arc, LazyLock};
+
+use quick_cache::sync::Cache;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
-use super::fits;
+use crate::bulk::{self, fits};
 use crate::{Failure, FailureCode};
 
 const MAX_BYTES: usize = 512;
 /// Each of these multiplies the work of parsing or selecting, which cannot be interrupted.
 const MAX_USES: [(&str, usize); 4] = [("..", 2), ("?", 3), ("(", 6), (",", 12)];
 
+/// By their text. Parsing one costs as much as all the rest of a run.
+static PARSED: LazyLock<Cache<String, Selection>> = LazyLock::new(|| Cache::new(4096));
+
 #[derive(Clone)]
 pub(super) struct Selection {
-    path: JsonPath,
+    path: Arc<JsonPath>,
+    /// It visits each value at most once, so its work goes with the size of the document.
+    is_linear: bool,
     pub is_singular: bool,
 }
 
 impl Selection {
     pub fn parse(field: &str, text: &str) -> Result<Self, Failure> {
         let text = text.trim();
+        PARSED.get_or_insert_with(text, || Self::read(field, text))
+    }
+
+    fn read(field: &str, text: &str) -> Result<Self, Failure> {
         let refuse = |why: String| Failure::invalid_implementation(format!("`{field}` {why}"));
         if text.len() > MAX_BYTES {
             return Err(refuse(format!("may be at most {MAX_BYTES} bytes long")));
@@ -37,7 +49,8 @@ impl Selection {
         })?;
         // The RFC lets only a singular query be compared, so the parser can tell us.
         let is_singular = JsonPath::parse(&format!("$[?{text}==0]")).is_ok();
-        Ok(Self { path, is_singular })
+        let is_linear = MAX_USES.iter().all(|(mark, _)| !text.contains(mark));
+        Ok(Self { path: Arc::new(path), is_linear, is_singular })
     }
 
     /// Null where it selects nothing.
@@ -46,16 +59,20 @@ impl Selection {
     }
 
     pub async fn apply(self, value: Value, max_bytes: usize) -> Result<Value, Failure> {
-        if self.is_singular {
-            return Ok(self.first(&value).clone());
-        }
+        let (is_linear, bytes) = (self.is_linear, bulk::size_of(&value));
         let select = move || {
+            if self.is_singular {
+                return Ok(self.first(&value).clone());
+            }
             let nodes = self.path.query(&value).all();
             if !fits(nodes.iter().copied(), max_bytes) {
                 return Err(Failure::too_large("the output", max_bytes));
             }
             Ok(nodes.into_iter().cloned().collect())
         };
+        if is_linear {
+            return bulk::process(bytes, select);
+        }
         let failed = |_| {
             Failure::new(
                 FailureCode::ToolError,

@@ -59,6 +59,20 @@ async fn other_runs_go_on_beside_one_that_spins() {
 }
 
 #[tokio::test]
+async fn a_tool_that_computes_briefly_passes_many_that_spin() {
+    let bench = Bench::new().await;
+    let limits = Limits { wall: Duration::from_secs(600), ..Limits::default() };
+    let spinners =
+        (0..100).map(|_| Box::pin(bench.outcome(Job { limits, ..bench.job("for (;;);") })));
+    let sum = "let sum = 0; for (let i = 0; i < 1e5; i++) sum += i % 2; return sum";
+    tokio::select! {
+        biased;
+        _ = futures::future::select_all(spinners) => panic!("a spinner ended first"),
+        sum = bench.output(sum) => assert_eq!(sum, 50_000),
+    }
+}
+
+#[tokio::test]
 async fn greedy_code_reaches_the_memory_limit() {
     let limits = Limits { memory_bytes: 8 * MIB, ..Limits::default() };
     let bodies = [
