@@ -17,7 +17,7 @@ pub const FLAG: &str = "--upstream";
 
 /// How many issues make 2 KB, and 5 MB.
 pub const FEW_ISSUES: usize = 10;
-pub const MANY_ISSUES: usize = 23_500;
+pub const MANY_ISSUES: usize = 24_500;
 
 pub async fn start() -> Process {
     let mut command = Command::new(std::env::current_exe().unwrap());

@@ -110,10 +110,7 @@ export class Body {
 
 /** @param {native.Bytes} bytes */
 function parseJson(bytes) {
-  try {
-    return native.parseJson(bytes);
-  } catch {
-    // The standard also allows a byte-order mark and malformed UTF-8.
-    return JSON.parse(utf8.decode(bytes));
-  }
+  const value = native.parseJson(bytes);
+  // The standard also allows a byte-order mark and malformed UTF-8.
+  return value === undefined ? JSON.parse(utf8.decode(bytes)) : value;
 }

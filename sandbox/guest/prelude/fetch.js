@@ -3,7 +3,7 @@
 import { BYTES } from "./blob.js";
 import { ENTRIES } from "./entries.js";
 import { hostError, placeIn } from "./errors.js";
-import { Request, Response } from "./messages.js";
+import { Request, Response, SIGNAL } from "./messages.js";
 import * as native from "./native.js";
 
 /**
@@ -19,6 +19,7 @@ import * as native from "./native.js";
  */
 
 const REDIRECTS = [301, 302, 303, 307, 308];
+const NO_BODY = new Uint8Array();
 
 /** @type {Map<number, (answer: Answer, body: native.Bytes) => void>} */
 export const pendingRequests = new Map();
@@ -30,11 +31,11 @@ export function fetch(input, init) {
   const { stack } = new Error();
   return new Promise((resolve, reject) => {
     const request = new Request(input, init);
-    const { signal } = request;
-    signal.throwIfAborted();
+    const signal = request[SIGNAL];
+    signal?.throwIfAborted();
     const id = send(request, placeIn(stack));
 
-    signal.addEventListener("abort", () => {
+    signal?.addEventListener("abort", () => {
       if (pendingRequests.delete(id)) native.cancel(id);
       reject(signal.reason);
     });
@@ -71,7 +72,7 @@ function send(request, place) {
     hasBody: body !== null,
     manualRedirect: request.redirect !== "follow",
   };
-  native.send(JSON.stringify(head), body ?? new Uint8Array());
+  native.send(JSON.stringify(head), body ?? NO_BODY);
   return head.id;
 }
 

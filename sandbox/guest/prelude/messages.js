@@ -14,7 +14,13 @@ import { Body, SUBJECT } from "./body.js";
  * @typedef {{ status?: number, statusText?: string, headers?: object }} ResponseInit
  */
 
+/** The key of a request's signal, which most requests never need. */
+export const SIGNAL = Symbol("signal");
+
 export class Request extends Body {
+  /** @type {AbortSignal | undefined} */
+  [SIGNAL];
+
   /**
    * @param {unknown} input A path, a URL or another request.
    * @param {RequestInit | null} [init]
@@ -31,8 +37,7 @@ export class Request extends Body {
     this.method = String(init?.method ?? base?.method ?? "GET").toUpperCase();
     /** @type {string} */
     this.redirect = init?.redirect ?? base?.redirect ?? "follow";
-    /** @type {AbortSignal} */
-    this.signal = init?.signal ?? base?.signal ?? new AbortSignal();
+    this[SIGNAL] = init?.signal ?? base?.[SIGNAL];
     /** @type {string | undefined} */
     this.connector = init?.connector?.toString() ?? base?.connector;
 
@@ -42,7 +47,13 @@ export class Request extends Body {
     if (!["follow", "manual", "error"].includes(this.redirect)) {
       throw new TypeError("redirect must be 'follow', 'manual' or 'error'");
     }
-    if (!(this.signal instanceof AbortSignal)) throw new TypeError("signal must be an AbortSignal");
+    if (this[SIGNAL] !== undefined && !(this[SIGNAL] instanceof AbortSignal)) {
+      throw new TypeError("signal must be an AbortSignal");
+    }
+  }
+
+  get signal() {
+    return (this[SIGNAL] ??= new AbortSignal());
   }
 
   clone() {

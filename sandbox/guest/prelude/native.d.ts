@@ -25,6 +25,7 @@ export function fail(code: string, message: string): void;
 export function encode(text: string): Bytes;
 export function decode(bytes: Bytes, encoding: string, fatal: boolean): string | undefined;
 export function encodingName(label: string): string | undefined;
+/** Undefined where `JSON.parse` must decide. */
 export function parseJson(bytes: Bytes): unknown;
 
 export function parseUrl(input: string, base: string | undefined): UrlParts | undefined;

@@ -6,6 +6,7 @@
 mod collation;
 mod crypto;
 mod host;
+mod json;
 mod modules;
 mod native;
 mod text;
@@ -82,7 +83,7 @@ extern "C" fn start() -> f64 {
         let module = unsafe { Module::load(ctx.clone(), host::argument(0).leak()) }?;
         let (module, loaded) = module.eval()?;
         let input = Some(host::argument(1)).filter(|json| !json.is_empty());
-        let input = input.map(|json| ctx.json_parse(json)).transpose()?;
+        let input = input.map(|json| json::parse_any(ctx, json)).transpose()?;
         call(ctx, "start", (module.namespace()?, loaded, input))
     })
 }
@@ -91,7 +92,7 @@ extern "C" fn start() -> f64 {
 #[unsafe(no_mangle)]
 extern "C" fn answer() -> f64 {
     turn(|ctx| {
-        let head = ctx.json_parse(host::argument(0))?;
+        let head = json::parse_any(ctx, host::argument(0))?;
         call(ctx, "answer", (head, TypedArray::<u8>::new(ctx.clone(), host::argument(1))?))
     })
 }

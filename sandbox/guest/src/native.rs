@@ -5,7 +5,7 @@ use rquickjs::module::{Declarations, Exports, ModuleDef};
 use rquickjs::{Ctx, FromJs, IntoJs, Result, TypedArray, Value};
 
 use crate::text::{self, Text};
-use crate::{collation, crypto, host, url};
+use crate::{collation, crypto, host, json, url};
 
 /// The contents of a `Uint8Array`.
 pub struct Bytes(pub Vec<u8>);
@@ -15,10 +15,7 @@ impl<'js> FromJs<'js> for Bytes {
         let array = TypedArray::<u8>::from_js(ctx, value)?;
         // SAFETY: no JavaScript runs while the buffer is borrowed.
         let borrowed = unsafe { array.as_bytes() }.unwrap_or_default();
-        // The spare byte saves `parseJson` a second copy.
-        let mut bytes = Vec::with_capacity(borrowed.len() + 1);
-        bytes.extend_from_slice(borrowed);
-        Ok(Self(bytes))
+        Ok(Self(borrowed.to_vec()))
     }
 }
 
@@ -55,7 +52,7 @@ exports! {
     "encode" => |text: Text| Bytes(text.0.into_bytes()),
     "decode" => text::decode,
     "encodingName" => text::encoding_name,
-    "parseJson" => text::parse_json,
+    "parseJson" => json::parse_body,
     "parseUrl" => url::parse,
     "setUrlPart" => url::set_part,
     "parseQuery" => url::parse_query,

@@ -30,7 +30,3 @@ pub fn decode<'js>(ctx: Ctx<'js>, bytes: Bytes, name: Text, fatal: bool) -> Resu
     let (text, malformed) = encoding.decode_without_bom_handling(&bytes.0);
     (!(fatal && malformed)).then_some(&*text).into_js(&ctx)
 }
-
-pub fn parse_json(ctx: Ctx, bytes: Bytes) -> Result<Value> {
-    ctx.json_parse(bytes.0)
-}

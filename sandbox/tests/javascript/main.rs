@@ -3,6 +3,7 @@
 mod api;
 mod contract;
 mod fetch;
+mod json;
 mod limits;
 mod snapshot;
 mod tool;
