@@ -14,6 +14,7 @@ mod reply;
 mod runs;
 mod schema;
 mod server;
+mod shortcut;
 
 use std::sync::Arc;
 
@@ -31,6 +32,7 @@ use url::Url;
 
 use crate::rest::{Call, MAX_BODY_BYTES};
 use server::Server;
+use shortcut::Shortcut;
 
 const LOOPBACK_HOSTS: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
@@ -38,9 +40,12 @@ type Service = StreamableHttpService<Server, NeverSessionManager>;
 
 pub fn router(app: &App) -> Router<App> {
     let server = Server { app: app.clone() };
-    let service = Service::new(move || Ok(server.clone()), Arc::default(), config(&app.settings));
-    Router::new()
-        .route("/mcp", any(async move |call: Call, request| answer(&service, call, request).await))
+    let config = config(&app.settings);
+    let shortcut = Shortcut::new(server.clone(), config.allowed_hosts.clone());
+    let service = Service::new(move || Ok(server.clone()), Arc::default(), config);
+    let ways = Arc::new((shortcut, service));
+    let answer = async move |call: Call, request| answer(&ways.0, &ways.1, call, request).await;
+    Router::new().route("/mcp", any(answer))
 }
 
 fn config(settings: &Settings) -> StreamableHttpServerConfig {
@@ -61,10 +66,18 @@ fn config(settings: &Settings) -> StreamableHttpServerConfig {
         .with_max_request_body_bytes(MAX_BODY_BYTES)
 }
 
-async fn answer(service: &Service, Call(app, caller): Call, mut request: Request) -> Response {
+async fn answer(
+    shortcut: &Shortcut,
+    service: &Service,
+    Call(app, caller): Call,
+    mut request: Request,
+) -> Response {
     changes::note_starting_point(&app, &caller, &mut request).await;
     request.extensions_mut().insert(caller);
-    let response = service.handle(request).await;
+    let response = match shortcut.answer(request).await {
+        Ok(response) => return response,
+        Err(request) => Box::pin(service.handle(request)).await,
+    };
     // rmcp forbids nothing but a foreign Host or Origin, and cannot name the setting.
     if response.status() == StatusCode::FORBIDDEN {
         let message = "This request's Host or Origin is not this server's. \
