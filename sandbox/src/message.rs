@@ -1,5 +1,7 @@
 //! HTTP messages as a tool sees them: before credentials are added, and after scrubbing.
 
+use std::time::{Duration, SystemTime};
+
 use bytes::Bytes;
 use http::{HeaderName, Method};
 
@@ -72,4 +74,15 @@ pub fn is_host_header(name: &HeaderName) -> bool {
             | "x-original-url"
             | "x-rewrite-url"
     )
+}
+
+/// The wait that a `Retry-After` header asks for, in seconds or as a date.
+pub fn retry_after(header: &str) -> Option<Duration> {
+    match header.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => {
+            let date = httpdate::parse_http_date(header).ok()?;
+            Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+        }
+    }
 }

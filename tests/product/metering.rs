@@ -103,6 +103,7 @@ async fn missing_usage_and_broken_streams_are_charged_by_estimate() {
         (Say::Chunks(vec![begun()]), "it ended before the reply did"),
         (Say::Chunks(vec![with_usage(begun(), counted(1000, 1))]), "it ended before the reply did"),
         (Say::Chunks(vec![begun(), error]), "upstream fell over"),
+        (Say::Chunks(vec![begun(), finish("content_filter")]), "content filter"),
         (Say::Stall(vec![begun()]), "went silent"),
         (Say::Stall(vec![text(&"on and ".repeat(10_000))]), "ignored the token limit"),
     ] {
@@ -187,6 +188,7 @@ async fn a_providers_refusal_is_free_and_never_shows_the_key() {
     let world = World::with(&[("OPENAI_API_KEY", KEY)]).await;
     let error = json!({"error": {"code": 401, "message": format!("No good: {KEY}")}});
     let raw = |status, body: &str| Say::Raw(status, body.to_owned());
+    let coded = |code| json!({"error": {"code": code, "message": "No."}}).to_string();
     let unreadable = raw(200, &format!("data: No good: {KEY}\n\n"));
 
     for (replies, calls, code, cause) in [
@@ -194,6 +196,8 @@ async fn a_providers_refusal_is_free_and_never_shows_the_key() {
         (vec![raw(503, &format!("<p>{KEY}</p>"))], 4, "model_unavailable", "status 503"),
         (vec![raw(401, &json!([error]).to_string())], 1, "model_rejected", "OPENAI_API_KEY"),
         (vec![Say::Chunks(vec![error.clone()])], 1, "model_rejected", "status 401: No good"),
+        (vec![raw(429, &coded("insufficient_quota"))], 1, "model_rejected", "add credit"),
+        (vec![raw(400, &coded("context_length_exceeded"))], 1, "model_rejected", "less `context`"),
         (vec![unreadable, raw(404, "")], 2, "model_rejected", "OPENAI_BASE_URL"),
     ] {
         let before = world.model.requests(Role::Draft).len();
@@ -209,6 +213,24 @@ async fn a_providers_refusal_is_free_and_never_shows_the_key() {
     assert_ended(&build, "succeeded", "0.009");
     assert_eq!(build["attempts"], 1);
     assert!(world.processes.iter().all(|process| !process.log().contains(KEY)));
+}
+
+#[test]
+fn a_wait_is_read_as_seconds_or_as_a_date() {
+    let ms = |header| sandbox::retry_after(header).map(|wait| wait.as_millis());
+    assert_eq!(
+        ["2", "0.25", "Sun, 06 Nov 1994 08:49:37 GMT", "-1", "soon"].map(ms),
+        [Some(2000), Some(250), Some(0), None, None]
+    );
+}
+
+#[tokio::test]
+async fn a_models_refusal_is_its_reply() {
+    let world = World::new().await;
+    let refusal = json!({"choices": [{"delta": {"refusal": "I will not write that."}}]});
+    let build =
+        build_from(&world, [Say::Chunks(vec![refusal, finish("stop")]), Say::give_up()]).await;
+    assert_estimated(&build["steps"][1]);
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ mod permit;
 mod trace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tokio::sync::Semaphore;
@@ -229,13 +229,7 @@ impl Session {
     fn retry_wait(&self, response: &Response) -> Option<Duration> {
         let asked =
             response.header("retry-after").filter(|_| matches!(response.status, 429 | 503))?;
-        let wait = match asked.parse() {
-            Ok(seconds) => Duration::try_from_secs_f64(seconds).ok()?,
-            Err(_) => httpdate::parse_http_date(asked)
-                .ok()?
-                .duration_since(SystemTime::now())
-                .unwrap_or_default(),
-        };
+        let wait = crate::retry_after(asked)?;
         let time_left = self.limits.wall.saturating_sub(self.started.elapsed());
         (wait < time_left && self.trace().request_count() < self.limits.requests).then_some(wait)
     }

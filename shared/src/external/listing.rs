@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use rmcp::model::{ClientRequest, ListToolsRequest, PaginatedRequestParams, Tool};
+use rmcp::model::{ClientRequest, ListToolsRequest, PaginatedRequestParams, ProtocolVersion, Tool};
 use sandbox::Implementation;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -51,6 +51,12 @@ impl Listing {
 
     async fn read_pages(app: &App, server: &Server, session: &Session) -> anyhow::Result<Self> {
         let (mut listing, mut cursor) = (Self::default(), None);
+        // Older servers may end with an empty cursor. Since 2026-07-28 it is one like any other.
+        let is_recent = session
+            .peer
+            .peer_info()
+            .is_some_and(|it| it.protocol_version >= ProtocolVersion::V_2026_07_28);
+        let is_cursor = |text: &str| is_recent || !text.is_empty();
         // A page that holds any tool at all is enough to end within this.
         for _ in 0..=MAX_TOOLS {
             let mut page = read_page(session, cursor).await?;
@@ -68,7 +74,7 @@ impl Listing {
                     Err(why) => listing.skipped.push(Skipped::new(&name, &format!("{why:#}"))),
                 }
             }
-            cursor = page["nextCursor"].as_str().filter(|it| !it.is_empty()).map(str::to_owned);
+            cursor = page["nextCursor"].as_str().filter(|it| is_cursor(it)).map(str::to_owned);
             if cursor.is_none() {
                 return Ok(listing);
             }

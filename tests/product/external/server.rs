@@ -84,13 +84,21 @@ impl ServerHandler for Scripted {
     async fn list_tools(
         &self,
         page: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let start = page.and_then(|page| page.cursor).map_or(0, |cursor| cursor.parse().unwrap());
+        let start =
+            page.and_then(|page| page.cursor).map_or(0, |it| it.parse().unwrap_or(PAGE_SIZE));
         let tools = self.tools.lock().unwrap();
         let page: Vec<_> = tools.iter().skip(start).take(PAGE_SIZE).collect();
         let next = Some(start + PAGE_SIZE).filter(|next| *next < tools.len());
-        Ok(typed(json!({"tools": page, "nextCursor": next.map(|next| next.to_string())})))
+        // Each revision's own use of the empty cursor.
+        let is_recent = context.meta.protocol_version().is_some();
+        let cursor = match next {
+            Some(PAGE_SIZE) if is_recent => Some(String::new()),
+            None if !is_recent => Some(String::new()),
+            next => next.map(|next| next.to_string()),
+        };
+        Ok(typed(json!({"tools": page, "nextCursor": cursor})))
     }
 
     async fn call_tool(

@@ -163,6 +163,9 @@ impl Models {
                 Ok(()) if received.finish_reason.as_deref() == Some("length") => {
                     return Ok(Some(format!("it reached the limit of {cap} tokens")));
                 }
+                Ok(()) if received.finish_reason.as_deref() == Some("content_filter") => {
+                    return Ok(Some("the provider's content filter stopped it".to_owned()));
+                }
                 Ok(()) => return Ok(None),
                 Err(_) if received.finish_reason.is_some() => return Ok(None),
                 Err(trouble) if received.output_bytes > 0 => {
@@ -187,8 +190,7 @@ impl Models {
         received: &mut Received,
         on_text: &mut (impl FnMut(&str) + Send),
     ) -> Result<(), Trouble> {
-        let broke =
-            |why: &str| Trouble { status: None, retry_after: None, message: why.to_owned() };
+        let broke = Trouble::saying;
         received.was_sent = true;
         let mut chunks = self.provider.open(model, prompt, cap).await?;
         // Keep-alive comments satisfy the socket's own timeout for ever.
@@ -222,6 +224,13 @@ impl Models {
 
     fn unavailable(&self, model: &str, trouble: &Trouble) -> Problem {
         let (code, fix) = match trouble.status {
+            _ if trouble.is_out_of_credit() => {
+                ("model_rejected", "The operator should add credit at the model's provider.")
+            }
+            _ if trouble.is_prompt_too_long() => (
+                "model_rejected",
+                "Give less `context`, or have the operator choose a larger model.",
+            ),
             Some(401 | 403) => ("model_rejected", "The operator should check OPENAI_API_KEY."),
             _ if trouble.may_pass() => ("model_unavailable", "Try again later."),
             _ => {

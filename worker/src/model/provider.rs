@@ -19,6 +19,9 @@ use shared::text::clip;
 use super::{ModelSettings, Prompt};
 
 const OPENAI: &str = "https://api.openai.com/v1";
+/// With its regions, and Azure's names for it.
+const OPENAI_DOMAINS: [&str; 3] =
+    ["api.openai.com", ".openai.azure.com", ".cognitiveservices.azure.com"];
 /// A larger count is a server's bug, and would overflow sums.
 const MAX_REPORTED_TOKENS: f64 = 1e12;
 
@@ -30,9 +33,11 @@ pub struct Provider {
 }
 
 /// Why a call brought no reply.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Trouble {
     pub status: Option<u16>,
+    /// The provider's own name for it, such as `insufficient_quota`.
+    pub code: Option<String>,
     pub retry_after: Option<Duration>,
     pub message: String,
 }
@@ -68,7 +73,7 @@ impl Provider {
         let transport = http.clone();
         let service = tower::service_fn(move |request| send(transport.clone(), request));
         let host = base.authority().to_owned();
-        let is_openai = host == "api.openai.com" || host.ends_with(".openai.azure.com");
+        let is_openai = OPENAI_DOMAINS.iter().any(|domain| host.ends_with(domain));
         Ok(Self {
             client: Client::build(http, config).with_http_service(service),
             api_key,
@@ -119,13 +124,12 @@ async fn send(
         return Ok(response);
     }
     let status = Some(response.status().as_u16());
-    let header = response.headers().get("retry-after").and_then(|value| value.to_str().ok());
-    let retry_after =
-        header.and_then(|seconds| seconds.trim().parse().ok()).map(Duration::from_secs);
+    let wait = |name| sandbox::retry_after(response.headers().get(name)?.to_str().ok()?);
+    let retry_after = wait("retry-after-ms").map(|it| it / 1000).or_else(|| wait("retry-after"));
     let body = response.text().await.unwrap_or_default();
-    let message = serde_json::from_str(&body).ok().and_then(|body: Value| error_in(&body));
-    let message = message.map_or(body, |trouble| trouble.message);
-    Err(OpenAIError::Boxed(Box::new(Trouble { status, retry_after, message })))
+    let said = serde_json::from_str(&body).ok().and_then(|body: Value| error_in(&body));
+    let said = said.unwrap_or_else(|| Trouble::saying(body));
+    Err(OpenAIError::Boxed(Box::new(Trouble { status, retry_after, ..said })))
 }
 
 fn error_in(body: &Value) -> Option<Trouble> {
@@ -134,6 +138,7 @@ fn error_in(body: &Value) -> Option<Trouble> {
     let message = error["message"].as_str().or(error.as_str());
     Some(Trouble {
         status: error["code"].as_u64().and_then(|code| code.try_into().ok()),
+        code: error["code"].as_str().map(str::to_owned),
         retry_after: None,
         message: message.map_or_else(|| error.to_string(), str::to_owned),
     })
@@ -147,7 +152,8 @@ fn read_chunk(event: &Value) -> Result<Chunk, Trouble> {
     let text = |field: &str| choice["delta"][field].as_str().unwrap_or_default();
     let finish_reason = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty());
     Ok(Chunk {
-        text: text("content").to_owned(),
+        // A refusal is paid output too, and the only word of why there is no other.
+        text: [text("content"), text("refusal")].concat(),
         reasoning_bytes: text("reasoning_content").len().max(text("reasoning").len()),
         finish_reason: finish_reason.map(str::to_owned),
         usage: read_usage(&event["usage"]),
@@ -177,15 +183,30 @@ fn read_usage(usage: &Value) -> Option<Usage> {
 }
 
 impl Trouble {
+    pub fn saying(message: impl Into<String>) -> Self {
+        Self { message: message.into(), ..Self::default() }
+    }
+
+    /// OpenAI says so with 429, as it does of a rate limit.
+    pub fn is_out_of_credit(&self) -> bool {
+        self.status == Some(402) || self.code.as_deref() == Some("insufficient_quota")
+    }
+
+    pub fn is_prompt_too_long(&self) -> bool {
+        self.status == Some(413) || self.code.as_deref() == Some("context_length_exceeded")
+    }
+
     pub fn may_pass(&self) -> bool {
         matches!(self.status, None | Some(408 | 409 | 429 | 500..))
+            && !self.is_out_of_credit()
+            && !self.is_prompt_too_long()
     }
 
     pub fn outcome(&self) -> ModelCall {
         match self.status {
+            _ if !self.may_pass() => ModelCall::Rejected,
             Some(429) => ModelCall::RateLimited,
-            _ if self.may_pass() => ModelCall::Failed,
-            _ => ModelCall::Rejected,
+            _ => ModelCall::Failed,
         }
     }
 }
@@ -202,7 +223,7 @@ impl From<OpenAIError> for Trouble {
             }
             other => other.to_string(),
         };
-        Self { status: None, retry_after: None, message }
+        Self::saying(message)
     }
 }
 
