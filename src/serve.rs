@@ -57,9 +57,11 @@ pub async fn start(
     let app = App::open(settings).await?;
     // Before the worker starts, so that all its work is counted.
     let router = if role == Role::Worker { api::health_router(&app) } else { api::router(&app) };
+    let mut model_name = None;
     if role != Role::Api {
         let worker = Worker::new(&app, model)?;
-        match worker.model_name() {
+        model_name = worker.model_name().map(str::to_owned);
+        match &model_name {
             Some(name) => tracing::info!("building with {name}"),
             None => tracing::warn!(
                 "no model is set (OPENAI_API_KEY), so only named operations are built"
@@ -74,7 +76,7 @@ pub async fn start(
         serve_http(&app, listener, router);
         app.tasks.spawn(shared::external::keep_tending(app.clone()));
     }
-    servers::join(&app, role).await?;
+    servers::join(&app, role, model_name).await?;
     app.tasks.spawn(app.clone().keep_sweeping());
     let sandbox = app.sandbox.clone();
     tokio::spawn(async move { sandbox.warm_up().await });

@@ -14,6 +14,7 @@ pub mod documents;
 mod error;
 pub mod events;
 pub mod external;
+pub mod first_run;
 pub mod fleet;
 pub mod idempotency;
 pub mod ids;

@@ -9,7 +9,7 @@ use crate::db::{sql, text_enum};
 use crate::{App, Result, Timestamp};
 
 const ANNOUNCE_EVERY: Duration = Duration::from_secs(10);
-const GONE_AFTER: Duration = Duration::from_secs(30);
+pub(crate) const GONE_AFTER: Duration = Duration::from_secs(30);
 
 text_enum! {
     #[schema(as = ServerRole)]
@@ -54,21 +54,21 @@ pub async fn list(app: &App) -> Result<Vec<Server>> {
     Ok(alive(app).await?.into_iter().filter(|server| server.role != Role::Worker).rev().collect())
 }
 
-/// Lists this process now, and until it stops.
-pub async fn join(app: &App, role: Role) -> Result<()> {
+/// Lists this process now, and until it stops. `model` is what it builds with.
+pub async fn join(app: &App, role: Role, model: Option<String>) -> Result<()> {
     let started_at = Timestamp::now();
     sql!("DELETE FROM servers WHERE seen_at <= $1", started_at - GONE_AFTER)
         .run(app.db.writer())
         .await?;
-    announce(app, role, started_at).await?;
-    app.tasks.spawn(stay_listed(app.clone(), role, started_at));
+    announce(app, role, model.as_deref(), started_at).await?;
+    app.tasks.spawn(stay_listed(app.clone(), role, model, started_at));
     Ok(())
 }
 
-async fn announce(app: &App, role: Role, started_at: Timestamp) -> Result<()> {
+async fn announce(app: &App, role: Role, model: Option<&str>, started_at: Timestamp) -> Result<()> {
     sql!(
-        "INSERT INTO servers (id, role, host, url, version, slots, started_at, seen_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (id) DO UPDATE SET seen_at = $8",
+        "INSERT INTO servers (id, role, host, url, version, slots, started_at, seen_at, model)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (id) DO UPDATE SET seen_at = $8",
         &app.process_id,
         role,
         &whoami::hostname().unwrap_or_default(),
@@ -77,15 +77,21 @@ async fn announce(app: &App, role: Role, started_at: Timestamp) -> Result<()> {
         if role == Role::Api { 0 } else { i64::from(app.settings.concurrency) },
         started_at,
         Timestamp::now(),
+        model,
     )
     .run(app.db.writer())
     .await?;
     Ok(())
 }
 
-async fn stay_listed(app: App, role: Role, started_at: Timestamp) -> Result<()> {
+async fn stay_listed(
+    app: App,
+    role: Role,
+    model: Option<String>,
+    started_at: Timestamp,
+) -> Result<()> {
     while app.stopping.run_until_cancelled(tokio::time::sleep(ANNOUNCE_EVERY)).await.is_some() {
-        if let Err(error) = announce(&app, role, started_at).await {
+        if let Err(error) = announce(&app, role, model.as_deref(), started_at).await {
             tracing::warn!("cannot list this server: {error:#}");
         }
     }

@@ -98,6 +98,7 @@ export async function inspect(page: Page, name: string) {
       const view = `${name}-${device}-${colorScheme}`;
       const folder = process.env.TOOLSMITH_SCREENSHOTS;
       if (folder) {
+        await page.evaluate(() => scrollTo(0, 0));
         // Hiding the caret takes an inline style, which the page's policy forbids.
         const path = join(folder, `${view}.png`);
         await page.screenshot({ path, fullPage: true, caret: "initial" });

@@ -1,11 +1,10 @@
-// Signing in and out, and the navigation.
+// Signing in and out, the navigation, and the first run.
 
 import assert from "node:assert/strict";
 import { PHONE, given, inspect, play, press, sees, visit } from "./browser.js";
 
 await play({
   async signing_in(page) {
-    await visit(page, "/console", "overview");
     await page.goto("/console/nowhere");
     await sees(page, "There is no page at this address.");
     await inspect(page, "not-found");
@@ -14,7 +13,7 @@ await play({
     await press(page, "Menu");
     await press(page, "Sign out");
     await page.waitForURL("/console/sign-in");
-    await visit(page, "/console?from=link", "sign-in");
+    await visit(page, "/console/builds?cursor=a", "sign-in");
     await page.getByLabel("API key").fill("tsk_wrong");
     await press(page, "Sign in");
     await sees(page, "unknown or revoked");
@@ -22,8 +21,23 @@ await play({
 
     await page.getByLabel("API key").fill(given.agentKey);
     await press(page, "Sign in");
-    await page.waitForURL("/console?from=link");
-    const links = await page.getByRole("navigation").getByRole("link").allInnerTexts();
+    await page.waitForURL("/console/builds?cursor=a");
+    const links = await page.locator("#menu").getByRole("link").allInnerTexts();
     assert.deepEqual(links, ["Overview", "Builds", "Tools", "Playground", "Runs"]);
+  },
+
+  async first_run(page) {
+    await sees(page, "0 of 5 done");
+    await inspect(page, "overview-empty");
+    await visit(page, "/console/builds", "builds-empty");
+    await visit(page, "/console/builds/new", "new-build-empty");
+
+    await page.goto("/console");
+    await press(page, "Get the MCP configuration");
+    await press(page, "Copy");
+    await sees(page, "Copied");
+    const copied = JSON.parse(await page.evaluate(() => navigator.clipboard.readText()));
+    assert.equal(copied.mcpServers.toolsmith.url, `${given.url}/mcp`);
+    await inspect(page, "connect-agent");
   },
 });

@@ -51,7 +51,7 @@ async fn a_creating_call_with_an_idempotency_key_happens_once() {
 async fn events_run_from_the_hold_to_the_settlement_and_resume_after_an_id() {
     let world = World::with(&[("TOOLSMITH_PUBLIC_URL", "https://tools.example/")]).await;
     let build = world.build(brief()).await;
-    assert!(build["url"].as_str().unwrap().starts_with("https://tools.example/v1/builds/"));
+    assert!(build["url"].as_str().unwrap().starts_with("https://tools.example/console/builds/"));
     let path = format!("/v1/builds/{}/events", build["id"].as_str().unwrap());
     let after = async |id: &str, field: &str| -> Vec<String> {
         let request = world.admin.request(Method::GET, &path).header("last-event-id", id);

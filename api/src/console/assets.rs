@@ -23,6 +23,9 @@ const FILES: &[(&str, &str)] = &[
     asset!("console.js"),
     asset!("icon.svg"),
     asset!("tools.css"),
+    asset!("builds.css"),
+    asset!("build.js"),
+    asset!("quote.js"),
 ];
 
 struct Asset {

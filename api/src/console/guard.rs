@@ -84,7 +84,7 @@ pub async fn read_form(
 fn is_same_origin(app: &App, headers: &HeaderMap) -> bool {
     let header = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     match (header("sec-fetch-site"), header("origin")) {
-        (Some(site), _) => site == "same-origin",
+        (Some(site), _) => matches!(site, "same-origin" | "none"),
         // Browsers send `Sec-Fetch-Site` only over HTTPS and to the local machine.
         (None, Some(origin)) => {
             let host = origin.split_once("://").map(|(_, host)| host);

@@ -36,6 +36,7 @@
 //! script and no `style` attribute, and lets a form lead only to this origin.
 
 mod assets;
+mod builds;
 mod cookies;
 mod editor;
 mod flash;
@@ -78,6 +79,7 @@ pub fn routes() -> Routes {
         editor::routes(),
         playground::routes(),
         runs::routes(),
+        builds::routes(),
         // Ends the session.
         sign_in::routes(),
     ];

@@ -4,6 +4,7 @@ mod accept;
 pub mod backlog;
 mod brief;
 mod cancel;
+mod history;
 mod holds;
 mod journal;
 mod lease;
@@ -19,6 +20,7 @@ pub use accept::{Quote, create, quote, rebuild};
 pub use brief::{Brief, NewBuild, Rebuild};
 pub use cancel::cancel;
 pub(crate) use cancel::{deliver_cancel, request_cancel};
+pub use history::{DetailedStep, History, StartedStep, history};
 pub use holds::{OpenHold, open_holds};
 pub use journal::TestWrite;
 pub use lease::{Assignment, Finished, Lease};
@@ -135,7 +137,7 @@ macro_rules! select_builds {
 }
 
 fn url(app: &App, id: &str) -> String {
-    format!("{}/v1/builds/{id}", app.settings.public_url())
+    format!("{}/console/builds/{id}", app.settings.public_url())
 }
 
 /// An agent reads its own builds, and an admin all.

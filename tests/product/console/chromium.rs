@@ -29,7 +29,6 @@ impl Scenario {
     }
 
     /// Waits until the scenario calls `cue(name)`.
-    #[allow(dead_code)]
     pub async fn until(&mut self, name: &str) {
         assert!(self.prints(Some(name)).await, "the scenario ended before its cue `{name}`");
     }

@@ -1,8 +1,10 @@
 //! The web console. The ignored tests play a scenario of `tests/console/` in Chromium.
 
+mod builds;
 mod chromium;
 mod fleet;
 mod frame;
+mod overview;
 mod playground;
 mod tools;
 mod visitor;

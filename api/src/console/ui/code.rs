@@ -42,16 +42,16 @@ pub fn json(value: &impl Serialize) -> Markup {
 }
 
 pub fn javascript(source: &str) -> Markup {
-    block(source, highlighted)
+    block("source", source, highlighted)
 }
 
 pub fn plain(text: &str) -> Markup {
-    block(text, |shown| html! { (shown) })
+    block("text", text, |shown| html! { (shown) })
 }
 
-fn block(text: &str, render: impl Fn(&str) -> Markup) -> Markup {
+fn block(class: &str, text: &str, render: impl Fn(&str) -> Markup) -> Markup {
     html! {
-        pre.code tabindex="0" { code { (render(&clip(text, MAX_SHOWN_BYTES))) } }
+        pre.code.(class) tabindex="0" { code { (render(&clip(text, MAX_SHOWN_BYTES))) } }
         @if text.len() > MAX_SHOWN_BYTES {
             p.hint { "The first " (MAX_SHOWN_BYTES / 1024) " of " (text.len().div_ceil(1024)) " KiB." }
         }

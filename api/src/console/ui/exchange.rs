@@ -5,12 +5,12 @@ use sandbox::RequestRecord;
 
 use super::{Tone, badge, count, duration, javascript, json, notice, plain};
 
+pub fn http_status(status: u16) -> Markup {
+    badge(if status < 400 { Tone::Success } else { Tone::Danger }, status)
+}
+
 pub fn exchange(request: &RequestRecord) -> Markup {
-    let status = match request.status {
-        Some(status @ ..400) => badge(Tone::Success, status),
-        Some(status) => badge(Tone::Danger, status),
-        None => badge(Tone::Danger, "No answer"),
-    };
+    let status = request.status.map_or_else(|| badge(Tone::Danger, "No answer"), http_status);
     let headers = request.response_headers.iter().map(|(name, value)| format!("{name}: {value}\n"));
     html! {
         details.exchange {
@@ -24,19 +24,19 @@ pub fn exchange(request: &RequestRecord) -> Markup {
             }
             .stack.tight {
                 @if let Some(error) = &request.error { (notice(Tone::Danger, error)) }
-                @if let Some(sent) = &request.request_body { p.eyebrow { "Request" } (body(sent)) }
+                @if let Some(sent) = &request.request_body { p.eyebrow { "Request" } (payload(sent)) }
                 @if request.status.is_some() {
                     p.eyebrow { "Response · " (count(request.response_bytes as i64, "byte")) }
                 }
                 @if !request.response_headers.is_empty() { (plain(&headers.collect::<String>())) }
-                @if let Some(received) = &request.response_body { (body(received)) }
+                @if let Some(received) = &request.response_body { (payload(received)) }
             }
         }
     }
 }
 
 /// A record keeps only a body's beginning, so JSON may be cut short.
-fn body(text: &str) -> Markup {
+pub fn payload(text: &str) -> Markup {
     match serde_json::from_str::<serde_json::Value>(text) {
         Ok(value) => json(&value),
         Err(_) if text.starts_with(['{', '[']) => javascript(text),

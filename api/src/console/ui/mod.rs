@@ -15,7 +15,7 @@ pub use blocks::{
 pub use buttons::{PostButton, copy_button, pager, post_button, submit, token, url};
 pub use code::{highlighted, javascript, json, plain};
 pub use diff::diff;
-pub use exchange::exchange;
+pub use exchange::{exchange, http_status, payload};
 pub use field::Field;
 pub use icon::Icon;
 pub use values::{count, duration, money, number, prose, time};
