@@ -1,7 +1,6 @@
 //! Running the API, a worker, or both, until told to stop.
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::time::Duration;
 
 use anyhow::Context;
 use axum::Router;
@@ -16,8 +15,6 @@ use crate::admin::print_json;
 
 pub const ANY_LOOPBACK_PORT: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
-/// How long stopping waits for steps and runs in flight. What is left resumes after its lease.
-const GRACE: Duration = Duration::from_secs(25);
 
 pub async fn run(settings: Settings, model: &ModelSettings, role: Role) -> anyhow::Result<bool> {
     let stop = stop_signal()?;
@@ -96,7 +93,9 @@ pub async fn shut_down(app: &App) -> anyhow::Result<()> {
     tokio::select! {
         () = app.close() => {}
         () = stop_signal()? => {}
-        () = tokio::time::sleep(GRACE) => tracing::warn!("stopping with work still in flight"),
+        () = tokio::time::sleep(app.settings.time_to_stop()) => {
+            tracing::warn!("stopping with work still in flight");
+        }
     }
     Ok(())
 }

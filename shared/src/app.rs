@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use redis::AsyncTypedCommands;
-use redis::aio::{ConnectionManager, ConnectionManagerConfig};
+use redis::aio::ConnectionManager;
 use sandbox::{Egress, Sandbox};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -20,7 +20,7 @@ use crate::events::Bus;
 use crate::external::Supervisors;
 use crate::vault::Vault;
 use crate::web::SearchEngine;
-use crate::{Result, agents, idempotency, ids, runs, webhooks};
+use crate::{Result, agents, builds, idempotency, ids, runs, webhooks};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(5);
 
@@ -68,10 +68,11 @@ impl App {
         let (installation, vault) = open_installation(&db, &settings).await?;
         let (redis, bus) = match given(&settings.redis_url) {
             Some(url) => {
-                let connected = connect_redis(url).await;
-                let (client, redis) = connected.context("cannot reach TOOLSMITH_REDIS_URL")?;
-                let channel = format!("toolsmith:{installation}:events");
-                (Some(redis.clone()), Bus::over_redis(client, redis, channel))
+                // A wrong address is caught at the outset. Later, an outage must not stop a restart.
+                let is_in_use = sql!("SELECT id FROM workspaces LIMIT 1").finds(&db).await?;
+                let connected = Bus::over_redis(url, &installation, is_in_use).await;
+                let (bus, redis) = connected.context("cannot reach TOOLSMITH_REDIS_URL")?;
+                (Some(redis), bus)
             }
             None => (None, Bus::default()),
         };
@@ -130,6 +131,7 @@ impl App {
     pub async fn sweep(&self) -> Result<()> {
         runs::end_overdue(self).await?;
         webhooks::send_due(self).await?;
+        builds::backlog::end_overdue(self).await?;
         idempotency::forget_old(self).await?;
         agents::keys::forget_expired(self).await
     }
@@ -173,14 +175,4 @@ async fn open_installation(db: &Db, settings: &Settings) -> anyhow::Result<(Stri
         "this store was made with another secret key; set TOOLSMITH_SECRET_KEY to that one",
     )?;
     Ok((id, vault))
-}
-
-async fn connect_redis(url: &str) -> anyhow::Result<(redis::Client, ConnectionManager)> {
-    let client = redis::Client::open(url)?;
-    // The default of half a second turns a brief stall into an error.
-    let config = ConnectionManagerConfig::new()
-        .set_response_timeout(Some(Duration::from_secs(10)))
-        .set_number_of_retries(3);
-    let manager = client.get_connection_manager_with_config(config).await?;
-    Ok((client, manager))
 }

@@ -79,6 +79,21 @@ pub struct Settings {
     #[arg(default_value_t = 1000)]
     pub rate_limit: u32,
 
+    /// How long a stopping process waits for its steps and runs
+    #[arg(long, env = "TOOLSMITH_STOP_SECONDS", global = true, value_name = "SECONDS")]
+    #[arg(default_value_t = 25, value_parser = clap::value_parser!(u64).range(1..=3600))]
+    pub stop_seconds: u64,
+
+    /// Builds that one workspace may have waiting or running
+    #[arg(long, env = "TOOLSMITH_QUEUE_LIMIT", global = true, value_name = "N")]
+    #[arg(default_value_t = 100_000, value_parser = clap::value_parser!(i64).range(1..=i64::MAX))]
+    pub queue_limit: i64,
+
+    /// How long a build may wait for a worker before it fails and is refunded
+    #[arg(long, env = "TOOLSMITH_QUEUE_TIMEOUT_SECONDS", global = true, value_name = "SECONDS")]
+    #[arg(default_value_t = 21_600, value_parser = clap::value_parser!(u64).range(1..=31_536_000))]
+    pub queue_timeout_seconds: u64,
+
     /// Single sockets that tools may reach, for the demo's sample API.
     #[arg(skip)]
     pub allow_sockets: Vec<SocketAddr>,
@@ -111,6 +126,10 @@ impl Settings {
 
     pub fn lease(&self) -> Duration {
         Duration::from_secs(self.lease_seconds)
+    }
+
+    pub fn time_to_stop(&self) -> Duration {
+        Duration::from_secs(self.stop_seconds)
     }
 
     /// Without a trailing slash.

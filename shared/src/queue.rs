@@ -1,7 +1,8 @@
 //! Carries build ids to workers, through apalis.
 //!
 //! The queue is trusted with nothing else. It may lose an id or deliver one twice: the backlog,
-//! claims and retries are all in the database. So a job always reports success.
+//! claims and retries are all in the database. So a job always reports success, and while Redis is
+//! away a worker simply hands ids to itself.
 
 use std::future::Future;
 use std::sync::Arc;
@@ -20,26 +21,26 @@ use crate::{App, ids};
 
 /// apalis-redis breaks for good once about 8,000 jobs wait unfetched.
 const MAX_UNFETCHED: usize = 4000;
+/// Past this, the worker keeps the ids for itself.
+const PUSH_WITHIN: Duration = Duration::from_millis(500);
 const TIDY_EVERY: Duration = Duration::from_secs(300);
 
 pub struct Queue {
     app: App,
-    transport: Transport,
-}
-
-enum Transport {
-    Memory(mpsc::UnboundedSender<Task<String>>, Arc<tokio::sync::Mutex<Inbox>>),
-    Redis(ConnectionManager, Config),
+    sender: mpsc::UnboundedSender<Task<String>>,
+    inbox: Arc<tokio::sync::Mutex<Inbox>>,
+    redis: Option<(ConnectionManager, Config)>,
 }
 
 type Inbox = mpsc::UnboundedReceiver<Task<String>>;
 
-/// Both backends take the same builder, whose bounds are too long to write out.
+/// Both backends take the same builder, whose bounds are too long to write out. Any backend
+/// error ends an apalis worker, so the caller starts another.
 macro_rules! work {
     ($backend:expr, $concurrency:expr, $handle:expr) => {{
         let handle = $handle.clone();
         // Redis refuses a name whose last heartbeat is still fresh.
-        WorkerBuilder::new(ids::new("worker"))
+        let ended = WorkerBuilder::new(ids::new("worker"))
             .backend($backend)
             .concurrency($concurrency)
             // Spawned jobs outlive a backend error.
@@ -54,44 +55,42 @@ macro_rules! work {
             .run()
             // Boxed, or the compiler cannot prove that the caller's future is `Send`.
             .boxed()
-            .await
+            .await;
+        tracing::warn!(error = ?ended.err(), "the queue's consumer stopped; starting another");
+        tokio::time::sleep(Duration::from_millis(250)).await;
     }};
 }
 
 impl Queue {
     pub fn new(app: &App) -> Self {
-        let transport = match &app.redis {
-            Some(redis) => {
-                // A worker that holds prefetched jobs stops its heartbeat, hence one at a time.
-                let config = Config::default()
-                    .queue(format!("toolsmith:{}:builds", app.installation))
-                    .batch_size(1)
-                    .heartbeat_interval(Duration::from_secs(5))
-                    .missed_heartbeats(6);
-                Transport::Redis(redis.clone(), config)
-            }
-            None => {
-                let (sender, inbox) = mpsc::unbounded();
-                Transport::Memory(sender, Arc::new(inbox.into()))
-            }
-        };
-        Self { app: app.clone(), transport }
+        // A worker that holds prefetched jobs stops its heartbeat, hence one at a time.
+        let config = Config::default()
+            .queue(format!("toolsmith:{}:builds", app.installation))
+            .batch_size(1)
+            .heartbeat_interval(Duration::from_secs(5))
+            .missed_heartbeats(6)
+            .lock_tasks(false)
+            .emit_events(false);
+        let (sender, inbox) = mpsc::unbounded();
+        let redis = app.redis.clone().map(|redis| (redis, config));
+        Self { app: app.clone(), sender, inbox: Arc::new(inbox.into()), redis }
     }
 
+    /// To Redis if it answers, and otherwise to this process.
     pub async fn push(&self, build_ids: Vec<String>) -> anyhow::Result<()> {
-        match &self.transport {
-            Transport::Memory(sender, _) => {
-                for build_id in build_ids {
-                    let id = TaskId::from_string(RandomId::default());
-                    sender.unbounded_send(TaskBuilder::new(build_id).task_id(id).build())?;
+        if let Some((redis, config)) = self.redis.as_ref().filter(|_| self.app.bus.is_relayed()) {
+            let pushed = tokio::time::timeout(PUSH_WITHIN, push(redis, config, build_ids.clone()));
+            match pushed.await.unwrap_or_else(|late| Err(late.into())) {
+                Ok(()) => {
+                    self.app.bus.publish(QUEUE, Notice::Changed);
+                    return Ok(());
                 }
+                Err(error) => tracing::warn!(%error, "cannot push builds to Redis; keeping them"),
             }
-            Transport::Redis(redis, config) => {
-                if redis.clone().zcard(config.scheduled_jobs_set()).await? < MAX_UNFETCHED {
-                    storage(redis, config).push_bulk(build_ids).await?;
-                }
-                self.app.bus.publish(QUEUE, Notice::Changed);
-            }
+        }
+        for build_id in build_ids {
+            let id = TaskId::from_string(RandomId::default());
+            self.sender.unbounded_send(TaskBuilder::new(build_id).task_id(id).build())?;
         }
         Ok(())
     }
@@ -103,31 +102,37 @@ impl Queue {
         Job: Future<Output = ()> + Send + 'static,
     {
         let concurrency = self.app.settings.concurrency as usize;
-        loop {
-            let ended = match &self.transport {
-                Transport::Memory(sender, inbox) => {
-                    let mut inbox = inbox.clone().lock_owned().await;
-                    let tasks = stream::poll_fn(move |context| inbox.poll_next_unpin(context));
-                    let sink = Box::new(sender.clone().sink_map_err(MemoryStorageError::from));
-                    let sink = MemorySink::new(Arc::new(futures::lock::Mutex::new(sink)));
-                    work!(MemoryStorage::new_with(sink, tasks.boxed()), concurrency, handle)
+        let from_memory = async {
+            loop {
+                let mut inbox = self.inbox.clone().lock_owned().await;
+                let tasks = stream::poll_fn(move |context| inbox.poll_next_unpin(context));
+                let sink = Box::new(self.sender.clone().sink_map_err(MemoryStorageError::from));
+                let sink = MemorySink::new(Arc::new(futures::lock::Mutex::new(sink)));
+                work!(MemoryStorage::new_with(sink, tasks.boxed()), concurrency, handle);
+            }
+        };
+        let from_redis = async {
+            let Some((redis, config)) = &self.redis else { return };
+            let mut pushes = self.app.bus.subscribe(QUEUE);
+            loop {
+                while !self.app.bus.is_relayed() {
+                    pushes.changed().await;
                 }
-                Transport::Redis(redis, config) => {
-                    let backend = storage(redis, config).poll_with_stream(self.wake_ups());
-                    work!(backend, concurrency, handle)
-                }
-            };
-            // Any backend error ends an apalis worker.
-            tracing::warn!(error = ?ended.err(), "the queue's consumer stopped; starting another");
-            tokio::time::sleep(Duration::from_secs(1)).await;
-        }
+                work!(
+                    storage(redis, config).poll_with_stream(self.wake_ups()),
+                    concurrency,
+                    handle
+                );
+            }
+        };
+        tokio::join!(from_memory, from_redis);
     }
 
     /// Removes finished jobs, which Redis would keep for ever, until this future is dropped.
     pub async fn keep_tidy(&self) {
         loop {
             tokio::time::sleep(TIDY_EVERY).await;
-            if let Transport::Redis(redis, config) = &self.transport
+            if let Some((redis, config)) = &self.redis
                 && let Err(error) = tidy(redis, config).await
             {
                 tracing::warn!(%error, "cannot tidy the queue");
@@ -155,6 +160,12 @@ impl Queue {
 
 fn storage(redis: &ConnectionManager, config: &Config) -> RedisStorage<String> {
     RedisStorage::new(redis.clone()).with_config(config.clone())
+}
+
+async fn push(redis: &ConnectionManager, config: &Config, ids: Vec<String>) -> anyhow::Result<()> {
+    let unfetched = redis.clone().zcard(config.scheduled_jobs_set()).await?;
+    anyhow::ensure!(unfetched < MAX_UNFETCHED, "{unfetched} wait there unfetched");
+    Ok(storage(redis, config).push_bulk(ids).await?)
 }
 
 async fn tidy(redis: &ConnectionManager, config: &Config) -> anyhow::Result<()> {

@@ -3,17 +3,13 @@
 use redis::AsyncTypedCommands;
 use serde_json::{Value, json};
 
-use crate::harness::{Gate, Role, Say, World, assert_ended, brief, brief_called};
+use crate::harness::{Gate, Role, Say, World, assert_ended, brief, brief_called, name_in};
 
 const ONE_AT_A_TIME: [(&str, &str); 1] = [("TOOLSMITH_CONCURRENCY", "1")];
 
 /// The name of each [`brief_called`], in the order in which they were drafted.
 fn drafted(world: &World) -> Vec<String> {
-    let name = |prompt: &String| {
-        let (_, rest) = prompt.split_once("name of an item (").unwrap();
-        rest.split_once(')').unwrap().0.to_owned()
-    };
-    world.model.prompts(Role::Draft).iter().map(name).collect()
+    world.model.prompts(Role::Draft).iter().map(|prompt| name_in(prompt).to_owned()).collect()
 }
 
 #[tokio::test]
@@ -64,6 +60,25 @@ async fn a_stopping_worker_finishes_its_step_and_hands_the_build_back() {
 
     assert_ended(&world.admin.settled(&accepted).await, "succeeded", "0.009");
     assert_eq!(world.model.requests(Role::Draft).len(), 1);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_deploy_that_cuts_a_slow_step_short_counts_nothing_against_the_build() {
+    let settings = [("TOOLSMITH_LEASE_SECONDS", "3600"), ("TOOLSMITH_STOP_SECONDS", "4")];
+    let mut world = World::with(&settings).await;
+    world.model.says(Role::Judge, [Say::Stall(Vec::new()), Say::verdict(true)]);
+    let accepted = world.admin.start_build(brief()).await;
+    world.model.until_asked(Role::Judge, 1).await;
+    // One more lost worker would end it.
+    world.store.sql("UPDATE builds SET claims_without_progress = 4").await;
+
+    let worker = world.processes.pop().unwrap();
+    worker.signal("TERM");
+    worker.until_ended_well().await;
+    world.start().await;
+
+    assert_ended(&world.admin.settled(&accepted).await, "succeeded", "0.009");
 }
 
 #[cfg(unix)]

@@ -32,6 +32,7 @@ pub struct Job<'a> {
     pub progress: Progress,
     pub cancelled: &'a CancellationToken,
     hold_left: Money,
+    steps_done: i64,
     /// What the step under way has used.
     billed: (Usage, Money),
 }
@@ -117,9 +118,20 @@ impl<'a> Job<'a> {
             None if brief.operation.is_some() => Progress::new(Next::Compile),
             None => Progress::new(Next::Research),
         };
-        let hold_left = assignment.hold - assignment.cost;
+        let (hold_left, steps_done) = (assignment.hold - assignment.cost, assignment.steps_done);
         let (app, billed) = (&worker.app, Default::default());
-        Ok(Self { worker, app, lease, brief, earlier, progress, cancelled, hold_left, billed })
+        Ok(Self {
+            worker,
+            app,
+            lease,
+            brief,
+            earlier,
+            progress,
+            cancelled,
+            hold_left,
+            steps_done,
+            billed,
+        })
     }
 
     async fn step(&mut self, kind: StepKind) -> Result<()> {
@@ -143,6 +155,7 @@ impl<'a> Job<'a> {
         let (usage, billed) = std::mem::take(&mut self.billed);
         let cost = billed.min(self.hold_left);
         self.hold_left = self.hold_left - cost;
+        self.steps_done += 1;
         let step = Step {
             kind,
             attempt,
@@ -153,6 +166,7 @@ impl<'a> Job<'a> {
             duration_ms: began.elapsed().as_millis() as i64,
         };
         let finished = Finished {
+            number: self.steps_done,
             step: &step,
             excess: billed - cost,
             detail: report.detail,

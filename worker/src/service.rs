@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use shared::builds::{self, Lease, backlog};
+use shared::builds::{self, Lease, backlog, is_outage};
 use shared::events::{BACKLOG, Notice, Subscription};
 use shared::queue::Queue;
 use shared::telemetry::traces::{self, FutureExt};
@@ -18,6 +18,8 @@ use crate::model::{ModelSettings, Models};
 
 /// Keeps the queue short however many slots are free.
 const MAX_ON_OFFER: usize = 256;
+/// The part of the time to stop that is kept for handing back builds whose step has not ended.
+const HANDING_BACK: Duration = Duration::from_secs(3);
 
 pub struct Worker {
     pub(crate) app: App,
@@ -68,10 +70,14 @@ impl Worker {
 
     async fn dispatch(&self, queue: &Queue) {
         let mut arrivals = self.app.bus.subscribe(BACKLOG);
+        let lease = self.app.settings.lease();
+        let mut next_recall = Instant::now();
         loop {
-            if let Err(error) = self.offer(queue).await {
+            if let Err(error) = self.offer(queue, &mut next_recall).await {
                 tracing::warn!("cannot dispatch builds: {error:#}");
                 tokio::time::sleep(Duration::from_secs(1)).await;
+                // Leases run out while the database is away. Their workers get to renew them first.
+                next_recall = Instant::now() + lease / 2;
             }
             tokio::select! {
                 () = arrivals.changed() => {}
@@ -80,7 +86,11 @@ impl Worker {
         }
     }
 
-    async fn offer(&self, queue: &Queue) -> anyhow::Result<()> {
+    async fn offer(&self, queue: &Queue, next_recall: &mut Instant) -> anyhow::Result<()> {
+        if Instant::now() >= *next_recall {
+            backlog::recall_lost(&self.app).await?;
+            *next_recall = Instant::now() + self.app.settings.lease() / 6;
+        }
         let build_ids = match self.slots.available_permits().min(MAX_ON_OFFER) {
             0 => return Ok(()),
             free => backlog::offer(&self.app, free).await?,
@@ -112,15 +122,30 @@ impl Worker {
         let Some((lease, assignment)) = Lease::claim(&self.app, build_id).await? else {
             return Ok(());
         };
-        self.slots_changed.notify_one();
+        // There is room for another offer, which a full worker leaves to the others to make.
+        match self.slots.available_permits() {
+            0 => self.app.bus.publish(BACKLOG, Notice::Changed),
+            _ => self.slots_changed.notify_one(),
+        }
         let cancelled = CancellationToken::new();
         let trace = traces::claim(build_id, assignment.traceparent.as_deref());
         let job = Box::pin(job::run(self, &lease, assignment, &cancelled).with_context(trace));
         tokio::select! {
             biased;
-            done = job => done,
-            lost = self.keep(&lease, notices, &cancelled) => lost,
+            done = job => match done {
+                Err(error) if is_outage(&error) => tracing::warn!("a step lost the database: {error:#}"),
+                done => return done,
+            },
+            lost = self.keep(&lease, notices, &cancelled) => return lost,
+            () = self.out_of_time() => tracing::warn!("stopping in the middle of a step"),
         }
+        lease.hand_back().await
+    }
+
+    async fn out_of_time(&self) {
+        self.app.stopping.cancelled().await;
+        let time_to_stop = self.app.settings.time_to_stop();
+        tokio::time::sleep(time_to_stop - HANDING_BACK.min(time_to_stop / 2)).await;
     }
 
     /// Renews the lease, and passes on a request to cancel. It returns only if the lease is lost.
@@ -138,11 +163,10 @@ impl Worker {
                 Ok(true) => cancelled.cancel(),
                 Ok(false) => {}
                 // The job may just have settled, and be about to say so.
-                Err(Error::LeaseLost) if builds::has_ended(&self.app, lease.build_id()).await? => {
+                Err(Error::LeaseLost) => {
                     tokio::time::sleep(Duration::from_secs(1)).await;
                     return Err(Error::LeaseLost);
                 }
-                Err(Error::LeaseLost) => return Err(Error::LeaseLost),
                 Err(error) => tracing::warn!("cannot renew the lease: {error:#}"),
             }
         }

@@ -1,12 +1,10 @@
 //! Step one of a build: every free check, and then the hold.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::{Brief, Build, MAX_ATTEMPTS, NewBuild, Rebuild, Status, backlog, stream};
+use super::{Brief, Build, Event, MAX_ATTEMPTS, NewBuild, Rebuild, Status, backlog, stream};
 use crate::actions::{self, MAX_DESCRIPTION_BYTES};
 use crate::agents::Caller;
 use crate::connections::{self, Link};
@@ -42,7 +40,7 @@ pub async fn create(app: &App, caller: &Caller, new: NewBuild) -> Result<Build> 
         }
         accept(app, caller, brief, &links, hold).await
     });
-    super::get(app, caller, &id.await?, Duration::ZERO).await
+    super::read(app, &id.await?).await
 }
 
 pub async fn rebuild(app: &App, caller: &Caller, key: &str, asked: Rebuild) -> Result<Build> {
@@ -66,7 +64,7 @@ pub async fn rebuild(app: &App, caller: &Caller, key: &str, asked: Rebuild) -> R
         }
         accept(app, caller, brief, &links, asked.hold).await
     });
-    super::get(app, caller, &id.await?, Duration::ZERO).await
+    super::read(app, &id.await?).await
 }
 
 async fn pin(
@@ -135,14 +133,15 @@ async fn accept(
                 }
                 (None, _) => {}
             }
+            let turn = backlog::join(app, &mut tx, workspace_id).await?;
             let id = ids::new("bld");
             let account = Account { workspace_id, agent_id, subject: &id };
             ledger::spend(&mut tx, account, EntryKind::Hold, hold).await?;
-            let turn = backlog::next_turn(&mut tx, workspace_id).await?;
             sql!(
                 "INSERT INTO builds (id, workspace_id, agent_id, brief, brief_hash, connection_ids,
-                                     action_key, status, hold, turn, created_at, traceparent)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
+                                     action_key, status, hold, turn, created_at, traceparent,
+                                     last_event)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, 1)",
                 &id,
                 workspace_id,
                 agent_id,
@@ -159,7 +158,7 @@ async fn accept(
             .run(&mut tx)
             .await?;
             let placed = json!({"build": id, "hold": hold, "max_attempts": MAX_ATTEMPTS});
-            stream::append(&mut tx, &id, "hold_placed", placed).await?;
+            stream::append(&mut tx, &id, &Event::new(1, "hold_placed", placed)).await?;
             id
         }
     };
@@ -171,7 +170,8 @@ async fn accept(
 
 async fn same_brief(on: impl Into<On<'_>>, agent_id: &str, hash: &str) -> Result<Option<String>> {
     let open = sql!(
-        "SELECT id FROM builds WHERE agent_id = $1 AND brief_hash = $2 AND ended_at IS NULL",
+        "SELECT id FROM builds WHERE agent_id = $1 AND brief_hash = $2
+           AND status IN ('queued', 'running') AND brief_hash <> ''",
         agent_id,
         hash,
     );

@@ -19,7 +19,7 @@ pub async fn cancel(app: &App, caller: &Caller, id: &str) -> Result<Build> {
 
 /// From here on the build can only end as cancelled.
 pub(crate) async fn request_cancel(on: impl Into<On<'_>>, id: &str) -> Result<()> {
-    sql!("UPDATE builds SET cancel_requested = TRUE WHERE id = $1 AND ended_at IS NULL", id)
+    sql!("UPDATE builds SET cancel_requested = TRUE WHERE id = $1 AND status IN ('queued', 'running')", id)
         .run(on)
         .await?;
     Ok(())

@@ -1,6 +1,7 @@
 //! Live tests, and the journal that keeps their writes from being sent twice.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures::FutureExt;
@@ -11,6 +12,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::Lease;
+use super::outage::outlast;
 use crate::actions::Definition;
 use crate::connections::BuildTesting;
 use crate::db::{Json, Tx, sql};
@@ -80,6 +82,7 @@ type Places = HashMap<(String, i64), Option<i64>>;
 
 #[derive(sqlx::FromRow)]
 struct Earlier {
+    number: i64,
     status: Option<i64>,
     response_headers: Option<Json<Vec<(String, String)>>>,
     response_body: Option<Vec<u8>>,
@@ -91,7 +94,10 @@ impl Journal for TestJournal {
     fn begin<'a>(&'a self, write: &'a Write) -> BoxFuture<'a, anyhow::Result<Verdict>> {
         let (journal, write) = (self.clone(), write.clone());
         let occurrence = self.take_occurrence(&write.fingerprint);
-        let deciding = async move { journal.decide(&write, occurrence).await };
+        let deciding = async move {
+            let drawn = AtomicI64::new(0);
+            outlast(|| journal.decide(&write, occurrence, &drawn)).await
+        };
         self.lease.app.tasks.spawn(deciding).map(|verdict| Ok(verdict??)).boxed()
     }
 
@@ -101,7 +107,7 @@ impl Journal for TestJournal {
         response: &'a Response,
     ) -> BoxFuture<'a, anyhow::Result<()>> {
         let (journal, response) = (self.clone(), response.clone());
-        let recording = async move { journal.record(ticket, &response).await };
+        let recording = async move { outlast(|| journal.record(ticket, &response)).await };
         self.lease.app.tasks.spawn(recording).map(|recorded| Ok(recorded??)).boxed()
     }
 
@@ -111,20 +117,25 @@ impl Journal for TestJournal {
 }
 
 impl TestJournal {
-    async fn decide(&self, write: &Write, occurrence: i64) -> Result<Verdict> {
+    /// `drawn` is the ticket that an earlier try drew, whose commit may have gone through unheard.
+    async fn decide(&self, write: &Write, occurrence: i64, drawn: &AtomicI64) -> Result<Verdict> {
         let Write { connector, method, url, fingerprint, body_preview } = write;
         let refuse =
             |why: &str| Ok(Verdict::Refuse(format!("{method} {url} was not sent: {why}.")));
         if !self.writable.contains(connector) {
             return refuse("its connection allows only reads in tests");
         }
+        let send = |ticket| {
+            self.taken().insert((fingerprint.clone(), occurrence), Some(ticket));
+            Ok(Verdict::Send { ticket })
+        };
         let build_id = &self.lease.build_id;
         let mut tx = self.lease.app.db.begin().await?;
         if self.lease.check(&mut tx).await? {
             return refuse("the build has been cancelled");
         }
         let earlier: Option<Earlier> = sql!(
-            "SELECT status, response_headers, response_body FROM build_writes
+            "SELECT number, status, response_headers, response_body FROM build_writes
              WHERE build_id = $1 AND fingerprint = $2 AND occurrence = $3 ORDER BY number DESC LIMIT 1",
             build_id,
             fingerprint,
@@ -133,7 +144,10 @@ impl TestJournal {
         .optional(&mut tx)
         .await?;
         match earlier {
-            Some(Earlier { status: Some(status @ ..400), response_headers, response_body }) => {
+            Some(Earlier { number, .. }) if number == drawn.load(Relaxed) => return send(number),
+            Some(Earlier {
+                status: Some(status @ ..400), response_headers, response_body, ..
+            }) => {
                 return Ok(Verdict::Replay(Response {
                     status: status as u16,
                     url: url.clone(),
@@ -176,9 +190,9 @@ impl TestJournal {
         )
         .run(&mut tx)
         .await?;
+        drawn.store(sent + 1, Relaxed);
         tx.commit().await?;
-        self.taken().insert((fingerprint.clone(), occurrence), Some(sent + 1));
-        Ok(Verdict::Send { ticket: sent + 1 })
+        send(sent + 1)
     }
 
     /// Not fenced: the answer is a fact about a write that was sent, whoever has the build now.

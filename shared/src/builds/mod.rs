@@ -8,6 +8,7 @@ mod history;
 mod holds;
 mod journal;
 mod lease;
+mod outage;
 mod settle;
 mod stream;
 
@@ -24,6 +25,7 @@ pub use history::{DetailedStep, History, StartedStep, history};
 pub use holds::{OpenHold, open_holds};
 pub use journal::TestWrite;
 pub use lease::{Assignment, Finished, Lease};
+pub use outage::{is_outage, outlast};
 pub use settle::{Ending, Success};
 pub use stream::{Event, SETTLED, stream};
 
@@ -173,6 +175,10 @@ async fn load(app: &App, tx: &mut Tx, id: &str) -> Result<Build> {
 pub async fn get(app: &App, caller: &Caller, id: &str, patience: Duration) -> Result<Build> {
     require_readable(app, caller, id).await?;
     app.watch(id, patience, || has_ended(app, id), |ended| *ended).await?;
+    read(app, id).await
+}
+
+async fn read(app: &App, id: &str) -> Result<Build> {
     let mut tx = app.db.snapshot().await?;
     let build = load(app, &mut tx, id).await?;
     tx.commit().await?;
@@ -210,7 +216,8 @@ pub(crate) async fn working_on(
     key: &str,
 ) -> Result<Option<String>> {
     let open = sql!(
-        "SELECT id FROM builds WHERE workspace_id = $1 AND action_key = $2 AND ended_at IS NULL",
+        "SELECT id FROM builds
+         WHERE workspace_id = $1 AND action_key = $2 AND status IN ('queued', 'running')",
         workspace_id,
         key,
     );

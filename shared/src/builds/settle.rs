@@ -3,14 +3,16 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Brief, Lease, SETTLED, Status, journal, stream};
+use super::lease::fenced;
+use super::outage::outlast;
+use super::{Brief, Event, Lease, SETTLED, Status, backlog, journal};
 use crate::actions::{self, Author, Basis, NewAction, Verified};
 use crate::audit_log::{self, Actor};
 use crate::connectors::{self, Note};
 use crate::db::{Json, Tx, sql};
 use crate::events::{Notice, tools_topic};
 use crate::ledger::{self, Account, EntryKind};
-use crate::{Money, Problem, Result, Timestamp, telemetry, workspaces};
+use crate::{Error, Money, Problem, Result, Timestamp, telemetry, workspaces};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -30,6 +32,8 @@ pub struct Success {
 
 #[derive(sqlx::FromRow)]
 struct Open {
+    status: Status,
+    last_event: i64,
     agent_id: String,
     brief: Json<Brief>,
     hold: Money,
@@ -41,25 +45,33 @@ impl Lease {
     /// One transaction publishes the version, charges the cost, releases the rest of the hold and
     /// writes the last event.
     pub async fn settle(&self, ending: Ending) -> Result<()> {
+        outlast(|| self.try_settle(&ending)).await
+    }
+
+    async fn try_settle(&self, ending: &Ending) -> Result<()> {
         let Self { app, build_id, workspace_id, .. } = self;
-        let mut tx = workspaces::begin_change(app, workspace_id).await?;
-        let ending = if self.check(&mut tx).await? { Ending::Cancelled } else { ending };
-        let (status, error) = match &ending {
+        let (status, error) = match ending {
             Ending::Succeeded(_) => (Status::Succeeded, None),
             Ending::Failed(problem) => (Status::Failed, Some(Json(problem))),
             Ending::Cancelled => (Status::Cancelled, None),
         };
-        let open: Open = sql!(
-            "UPDATE builds SET status = $2, error = $3, ended_at = $4, checkpoint = NULL
-             WHERE id = $1 RETURNING agent_id, brief, hold, cost, draft",
-            build_id,
+        let mut tx = workspaces::begin_change(app, workspace_id).await?;
+        // Moving the fence refuses every later write, a second settlement included.
+        let open: Open = fenced!(
+            self,
+            ", fence = fence + 1, ended_at = $6, checkpoint = NULL, last_event = last_event + 1,
+               status = CASE WHEN cancel_requested THEN 'cancelled' ELSE $4 END,
+               error = CASE WHEN cancel_requested THEN NULL ELSE $5 END",
+            "RETURNING status, last_event, agent_id, brief, hold, cost, draft",
             status,
             error,
             Timestamp::now(),
         )
-        .one(&mut tx)
-        .await?;
-        if let Ending::Succeeded(success) = &ending {
+        .optional(&mut tx)
+        .await?
+        .ok_or(Error::LeaseLost)?;
+        let status = open.status;
+        if let (Status::Succeeded, Ending::Succeeded(success)) = (status, ending) {
             self.publish(&mut tx, &open, success).await?;
             connectors::learn(&mut tx, workspace_id, &success.notes).await?;
         }
@@ -67,10 +79,10 @@ impl Lease {
         let account = Account { workspace_id, agent_id: &open.agent_id, subject: build_id };
         ledger::post(&mut tx, account, EntryKind::Settlement, open.cost).await?;
         ledger::post(&mut tx, account, EntryKind::Refund, open.hold - open.cost).await?;
+        backlog::leave(&mut tx, workspace_id).await?;
         journal::forget_responses(&mut tx, build_id).await?;
         let build = super::load(app, &mut tx, build_id).await?;
-        stream::append(&mut tx, build_id, SETTLED, json!(build)).await?;
-        self.commit(tx).await?;
+        self.commit(tx, Event::new(open.last_event, SETTLED, json!(build))).await?;
         if status == Status::Succeeded {
             app.bus.publish(&tools_topic(workspace_id), Notice::Changed);
         }

@@ -1,19 +1,26 @@
 //! A build's events: stored with the change that they report, and streamed from the store.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use anyhow::Context;
 use futures::Stream;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::is_outage;
 use crate::agents::Caller;
-use crate::db::{Json, Tx, sql};
-use crate::events::{Notice, Subscription};
+use crate::db::{Tx, sql};
+use crate::events::{LOOK_AGAIN, Notice, Subscription};
 use crate::{App, Result};
 
 pub const SETTLED: &str = "settled";
+/// A larger event is read from the store, by those who want it.
+const MAX_NOTICE_BYTES: usize = 16 * 1024;
+/// While Redis relays notices, one is lost only if a process dies between its commit and sending it.
+const LOOK_AGAIN_WHILE_RELAYED: Duration = Duration::from_secs(5);
 
-#[derive(Debug, sqlx::FromRow)]
+#[derive(Debug, Clone, Serialize, Deserialize, sqlx::FromRow)]
 pub struct Event {
     /// Pieces of a streaming draft have none, and are not stored.
     pub id: Option<i64>,
@@ -22,20 +29,24 @@ pub struct Event {
     pub data: String,
 }
 
-pub(super) async fn append(tx: &mut Tx, build_id: &str, name: &str, data: Value) -> Result<()> {
-    // The build's row stays locked until the commit, so ids become visible in order.
-    let (id,): (i64,) = sql!(
-        "UPDATE builds SET last_event = last_event + 1 WHERE id = $1 RETURNING last_event",
-        build_id
-    )
-    .one(&mut *tx)
-    .await?;
+impl Event {
+    pub(super) fn new(id: i64, name: &str, data: Value) -> Self {
+        Self { id: Some(id), name: name.to_owned(), data: data.to_string() }
+    }
+
+    pub(super) fn into_notice(self) -> Notice {
+        if self.data.len() <= MAX_NOTICE_BYTES { Notice::Stored(self) } else { Notice::Changed }
+    }
+}
+
+/// The id comes from the build's row, which stays locked until the commit, so ids appear in order.
+pub(super) async fn append(tx: &mut Tx, build_id: &str, event: &Event) -> Result<()> {
     sql!(
         "INSERT INTO build_events (build_id, id, name, data) VALUES ($1, $2, $3, $4)",
         build_id,
-        id,
-        name,
-        Json(data),
+        event.id,
+        &event.name,
+        &event.data,
     )
     .run(tx)
     .await?;
@@ -77,15 +88,26 @@ impl Reader {
             if let Some(event) = self.unsent.pop_front() {
                 return Ok(Some((event, self)));
             }
-            if self.ended || self.app.stopping.is_cancelled() {
+            if self.ended {
                 return Ok(None);
             }
-            match self.notices.next().await {
-                Notice::Draft(piece) => {
+            let patience =
+                if self.app.bus.is_relayed() { LOOK_AGAIN_WHILE_RELAYED } else { LOOK_AGAIN };
+            match self.app.stopping.run_until_cancelled(self.notices.next_within(patience)).await {
+                None => return Ok(None),
+                Some(Notice::Draft(piece)) => {
                     let (name, data) = ("draft_piece".to_owned(), json!(piece).to_string());
                     self.unsent.push_back(Event { id: None, name, data });
                 }
-                _ => self.catch_up().await?,
+                Some(Notice::Stored(event))
+                    if event.id.map(|id| id - 1) == Some(self.last_seen) =>
+                {
+                    self.take(event)?;
+                }
+                Some(_) => match self.catch_up().await {
+                    Err(error) if is_outage(&error) => {}
+                    read => read?,
+                },
             }
         }
     }
@@ -101,18 +123,20 @@ impl Reader {
         )
         .all(&self.app.db)
         .await?;
-        for mut event in events {
-            if event.name == SETTLED {
-                self.ended = true;
-                // The worker that stored it may not know the API's address.
-                let mut build: Value = serde_json::from_str(&event.data).context("an event")?;
-                build["url"] = super::url(&self.app, &self.build_id).into();
-                event.data = build.to_string();
-            }
-            if let Some(id) = event.id.filter(|id| *id > self.last_seen) {
-                self.last_seen = id;
-                self.unsent.push_back(event);
-            }
+        events.into_iter().try_for_each(|event| self.take(event))
+    }
+
+    fn take(&mut self, mut event: Event) -> Result<()> {
+        if event.name == SETTLED {
+            self.ended = true;
+            // The worker that stored it may not know the API's address.
+            let mut build: Value = serde_json::from_str(&event.data).context("an event")?;
+            build["url"] = super::url(&self.app, &self.build_id).into();
+            event.data = build.to_string();
+        }
+        if let Some(id) = event.id.filter(|id| *id > self.last_seen) {
+            self.last_seen = id;
+            self.unsent.push_back(event);
         }
         Ok(())
     }

@@ -1,4 +1,5 @@
 mod client;
+mod events;
 mod library;
 mod model;
 mod process;
@@ -11,12 +12,14 @@ use std::path::Path;
 use std::process::{Command, Output};
 use std::time::Duration;
 
+use axum::serve::ListenerExt;
 use serde_json::{Value, json};
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use tempfile::TempDir;
 
 pub use client::{Answer, Client};
+pub use events::StoredEvent;
 pub use model::{Gate, Model, Role, Say};
 pub use process::Process;
 pub use shop::{Shop, TOKEN};
@@ -205,6 +208,12 @@ pub fn brief_called(name: impl std::fmt::Display) -> Value {
     brief
 }
 
+/// The name of the [`brief_called`] that a prompt is about.
+pub fn name_in(prompt: &str) -> &str {
+    let (_, rest) = prompt.split_once("name of an item (").unwrap();
+    rest.split_once(')').unwrap().0
+}
+
 /// Checks how a build ended: its error's code if it has one, and otherwise its status.
 #[track_caller]
 pub fn assert_ended(build: &Value, ending: &str, cost: &str) {
@@ -226,6 +235,7 @@ pub async fn until(what: &str, mut has_happened: impl AsyncFnMut() -> bool) {
 pub async fn serve(router: axum::Router) -> String {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
+    let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
     tokio::spawn(axum::serve(listener, router).into_future());
     url
 }

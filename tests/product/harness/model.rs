@@ -115,6 +115,21 @@ impl Model {
         model
     }
 
+    /// A model that keeps no record, and works each reply out from the role and the user message.
+    /// Gives its URL.
+    pub async fn answering<Reply: Future<Output = Say> + Send + 'static>(
+        reply: impl Fn(Role, String) -> Reply + Clone + Send + Sync + 'static,
+    ) -> String {
+        let answer = move |Json(request): Json<Value>| {
+            let say = reply(role_of(&request), prompt_of(&request));
+            async { respond(say.await).await }
+        };
+        format!(
+            "{}/v1",
+            super::serve(Router::new().route("/v1/chat/completions", post(answer))).await
+        )
+    }
+
     /// In this order, and then the last for ever.
     pub fn says(&self, role: Role, replies: impl IntoIterator<Item = Say>) {
         self.script.lock().unwrap().replies.insert(role, replies.into_iter().collect());
@@ -137,18 +152,24 @@ impl Model {
 
     /// Each request's user message.
     pub fn prompts(&self, role: Role) -> Vec<String> {
-        let prompt =
-            |request: &Value| request["messages"][1]["content"].as_str().unwrap().to_owned();
-        self.requests(role).iter().map(prompt).collect()
+        self.requests(role).iter().map(prompt_of).collect()
+    }
+}
+
+fn prompt_of(request: &Value) -> String {
+    request["messages"][1]["content"].as_str().unwrap().to_owned()
+}
+
+fn role_of(request: &Value) -> Role {
+    match request["messages"][0]["content"].as_str().unwrap() {
+        system if system.starts_with("You write") => Role::Draft,
+        system if system.starts_with("You review") => Role::Judge,
+        _ => Role::Research,
     }
 }
 
 async fn answer(State(script): State<Arc<Mutex<Script>>>, Json(request): Json<Value>) -> Response {
-    let role = match request["messages"][0]["content"].as_str().unwrap() {
-        system if system.starts_with("You write") => Role::Draft,
-        system if system.starts_with("You review") => Role::Judge,
-        _ => Role::Research,
-    };
+    let role = role_of(&request);
     let say = {
         let mut script = script.lock().unwrap();
         script.requests.push((role, request));

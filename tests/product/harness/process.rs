@@ -11,9 +11,18 @@ pub struct Process {
 
 impl Process {
     /// Returns once it listens. Its log goes to the test's output.
-    pub async fn start(mut command: Command) -> Self {
-        let child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-        let mut process = Self { child, log: Arc::default(), url: String::new() };
+    pub async fn start(command: Command) -> Self {
+        Self::try_start(command).await.expect("the server ended before it listened")
+    }
+
+    /// For a server of another make, which says nothing of where it listens.
+    pub fn spawn(mut command: Command) -> Self {
+        Self { child: command.spawn().unwrap(), log: Arc::default(), url: String::new() }
+    }
+
+    pub async fn try_start(mut command: Command) -> Option<Self> {
+        command.stdout(Stdio::null()).stderr(Stdio::piped());
+        let mut process = Self::spawn(command);
         let log = BufReader::new(process.child.stderr.take().unwrap());
         let kept = process.log.clone();
         let (found, mut address) = tokio::sync::mpsc::unbounded_channel();
@@ -27,8 +36,8 @@ impl Process {
                 }
             }
         });
-        process.url = address.recv().await.expect("the server ended before it listened");
-        process
+        process.url = address.recv().await?;
+        Some(process)
     }
 
     pub fn id(&self) -> u32 {

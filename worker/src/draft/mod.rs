@@ -5,6 +5,7 @@ mod written;
 
 use serde_json::{Value, json};
 use shared::actions::{NewAction, TestCase, schema};
+use shared::builds::outlast;
 use shared::connections::{BuildTesting, Link};
 use shared::text::clip;
 use shared::{Error, Result};
@@ -50,7 +51,8 @@ pub async fn run(job: &mut Job<'_>) -> Result<Report> {
 
     let mut written = job.progress.written.take().unwrap_or_default();
     written.amend(fields);
-    let checked = check(job, &written, &links).await;
+    // The reply has been paid for.
+    let checked = outlast(|| check(job, &written, &links)).await;
     job.progress.written = Some(written);
     match checked {
         Ok((tool, cases)) => {

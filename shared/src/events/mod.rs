@@ -2,18 +2,18 @@
 //!
 //! A notice may be lost. The database is the truth, and every waiter also looks there on a timer.
 
+mod relay;
+
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use futures::StreamExt;
-use redis::AsyncTypedCommands;
-use redis::aio::ConnectionManager;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{broadcast, mpsc};
 use tokio::task::JoinSet;
 
-use crate::ids;
+use crate::builds::Event;
 
 /// A build has joined the backlog. A build's or a run's own topic is its id.
 pub const BACKLOG: &str = "backlog";
@@ -25,13 +25,15 @@ pub fn tools_topic(workspace_id: &str) -> String {
     format!("tools:{workspace_id}")
 }
 
-const LOOK_AGAIN: Duration = Duration::from_secs(1);
+pub(crate) const LOOK_AGAIN: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Notice {
     Changed,
     CancelRequested,
     Draft(DraftPiece),
+    /// A build's event that has been committed, so that its readers need not ask the database.
+    Stored(Event),
 }
 
 /// Part of a draft, as the model streams it.
@@ -60,21 +62,14 @@ impl Topics {
 pub struct Bus {
     topics: Arc<Topics>,
     outbox: Option<mpsc::Sender<(String, Notice)>>,
+    is_relayed: Arc<AtomicBool>,
     relays: JoinSet<()>,
 }
 
 impl Bus {
-    pub(crate) fn over_redis(
-        client: redis::Client,
-        redis: ConnectionManager,
-        name: String,
-    ) -> Self {
-        let (outbox, outgoing) = mpsc::channel(4096);
-        let mut bus = Self { outbox: Some(outbox), ..Self::default() };
-        let origin = ids::new("bus");
-        bus.relays.spawn(send_all(redis, name.clone(), origin.clone(), outgoing));
-        bus.relays.spawn(receive_all(client, name, origin, bus.topics.clone()));
-        bus
+    /// Whether there is a Redis, and it answered a moment ago.
+    pub fn is_relayed(&self) -> bool {
+        self.is_relayed.load(Relaxed)
     }
 
     /// Never waits for a listener or for Redis.
@@ -106,7 +101,11 @@ pub struct Subscription {
 impl Subscription {
     /// The next notice. After a quiet second, or where some were missed, it is `Changed`.
     pub async fn next(&mut self) -> Notice {
-        match tokio::time::timeout(LOOK_AGAIN, self.receiver.recv()).await {
+        self.next_within(LOOK_AGAIN).await
+    }
+
+    pub(crate) async fn next_within(&mut self, patience: Duration) -> Notice {
+        match tokio::time::timeout(patience, self.receiver.recv()).await {
             Ok(Ok(notice)) => notice,
             _ => Notice::Changed,
         }
@@ -115,6 +114,8 @@ impl Subscription {
     /// Waits until the database is worth reading again.
     pub async fn changed(&mut self) {
         while matches!(self.next().await, Notice::Draft(_)) {}
+        // That one read answers every notice so far.
+        self.receiver = self.receiver.resubscribe();
     }
 }
 
@@ -126,43 +127,5 @@ impl Drop for Subscription {
         if topics.get(&self.topic).is_some_and(|sender| sender.receiver_count() == 0) {
             topics.remove(&self.topic);
         }
-    }
-}
-
-async fn send_all(
-    mut redis: ConnectionManager,
-    channel: String,
-    origin: String,
-    mut outgoing: mpsc::Receiver<(String, Notice)>,
-) {
-    let mut batch = Vec::new();
-    while outgoing.recv_many(&mut batch, 256).await > 0 {
-        let message = serde_json::json!([origin, batch]).to_string();
-        batch.clear();
-        if let Err(error) = redis.publish(&channel, message).await {
-            tracing::warn!(%error, "cannot publish wake-ups to Redis");
-        }
-    }
-}
-
-async fn receive_all(client: redis::Client, channel: String, origin: String, topics: Arc<Topics>) {
-    let listen = async || -> redis::RedisResult<()> {
-        let mut pubsub = client.get_async_pubsub().await?;
-        pubsub.subscribe(&channel).await?;
-        let mut messages = pubsub.into_on_message();
-        while let Some(message) = messages.next().await {
-            let read: Result<(String, Vec<(String, Notice)>), _> =
-                serde_json::from_slice(message.get_payload_bytes());
-            if let Some((_, notices)) = read.ok().filter(|(sender, _)| *sender != origin) {
-                notices.into_iter().for_each(|(topic, notice)| topics.deliver(&topic, notice));
-            }
-        }
-        Ok(())
-    };
-    loop {
-        if let Err(error) = listen().await {
-            tracing::warn!(%error, "cannot listen for wake-ups on Redis");
-        }
-        tokio::time::sleep(LOOK_AGAIN).await;
     }
 }

@@ -1,0 +1,107 @@
+//! One outage at a time, each at the moment where it would do most harm.
+
+use std::sync::Arc;
+
+use futures::TryStreamExt;
+use serde_json::json;
+
+use super::own_redis::OwnRedis;
+use super::proxy::Proxy;
+use crate::harness::{Gate, Process, Role, Say, Store, World};
+use crate::harness::{assert_ended, brief, brief_called, mentions, until};
+
+/// The worker alone reaches PostgreSQL through the proxy. No lease runs out during the test.
+async fn world_behind_proxy() -> (World, Arc<Proxy>) {
+    let mut world = World::with(&[("TOOLSMITH_LEASE_SECONDS", "3600")]).await;
+    let proxy = Proxy::start(&world.store.env["TOOLSMITH_DATABASE_URL"]).await;
+    let mut worker = world.store.command(&["worker"]);
+    worker.env("TOOLSMITH_DATABASE_URL", &proxy.url);
+    world.processes[1] = Process::start(worker).await;
+    (world, proxy)
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL; .ci/run includes it"]
+async fn a_step_that_ends_while_the_database_is_away_is_kept() {
+    let (world, proxy) = world_behind_proxy().await;
+    let (drafting, judging) = (Gate::default(), Gate::default());
+    world.model.says(Role::Judge, [Say::verdict(true).after(&judging)]);
+    world.model.says(Role::Draft, [Say::good_draft().after(&drafting)]);
+    let accepted = world.admin.start_build(brief()).await;
+    for (role, gate) in [(Role::Draft, &drafting), (Role::Judge, &judging)] {
+        world.model.until_asked(role, 1).await;
+        proxy.close();
+        gate.open();
+        let before = proxy.turned_away();
+        until("the worker has tried again and again", async || proxy.turned_away() > before + 8)
+            .await;
+        proxy.open();
+    }
+
+    assert_ended(&world.admin.settled(&accepted).await, "succeeded", "0.009");
+    assert_eq!([Role::Draft, Role::Judge].map(|role| world.model.requests(role).len()), [1, 1]);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL; .ci/run includes it"]
+async fn a_commit_whose_answer_is_lost_counts_once() {
+    let (world, proxy) = world_behind_proxy().await;
+    let order = "return (await fetch('/orders', {method: 'POST', body: '1'})).json();";
+    world.model.says(Role::Draft, [Say::writing(&["POST /orders"], order)]);
+    proxy.lose_answers(true);
+    let build = world.build(brief()).await;
+
+    assert_ended(&build, "succeeded", "0.009");
+    assert_eq!((build["steps"].as_array().unwrap().len(), &build["version"]), (4, &json!(1)));
+    assert_eq!(world.shop.requests(), ["POST /orders 1"]);
+    // Four steps, the write and the settlement.
+    until("every answer has been lost", async || proxy.lost_answers() >= 6).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and Redis; .ci/run includes it"]
+async fn everything_works_without_redis_and_returns_to_it() {
+    let mut redis = OwnRedis::new().await;
+    let settings = [("TOOLSMITH_REDIS_URL", &*redis.url()), ("TOOLSMITH_LEASE_SECONDS", "6")];
+    let mut world = World::with(&settings).await;
+    let use_everything = async |world: &World, name: &str| {
+        let accepted = world.admin.start_build(brief_called(name)).await;
+        let stream = world.admin.events(accepted["id"].as_str().unwrap(), 0).await.unwrap();
+        let build = stream.try_collect::<Vec<_>>().await.unwrap().pop().unwrap().data;
+        assert_ended(&build, "succeeded", "0.009");
+        let run = world.admin.run(build["action"].as_str().unwrap(), json!({"id": 2})).await;
+        assert_eq!(run["output"]["name"], "bellows");
+
+        let judged = world.model.requests(Role::Judge).len();
+        world.model.says(Role::Judge, [Say::Stall(Vec::new()), Say::verdict(true)]);
+        let accepted = world.admin.start_build(brief_called(name)).await;
+        world.model.until_asked(Role::Judge, judged + 1).await;
+        assert_eq!(world.admin.cancel(&accepted).await["status"], "cancelled");
+    };
+
+    redis.process.as_ref().unwrap().signal("STOP");
+    use_everything(&world, "frozen").await;
+    redis.process = None;
+    use_everything(&world, "gone").await;
+    world.kill();
+    world.start().await;
+    use_everything(&world, "started without it").await;
+
+    redis.start().await;
+    world.processes[1].until_logged("Redis answers").await;
+    use_everything(&world, "back").await;
+    let finished = redis.ask(&["KEYS", "toolsmith:*:builds:done"]).await.unwrap();
+    assert_eq!(finished.as_sequence().unwrap().len(), 1, "the queue is in Redis again");
+}
+
+#[tokio::test]
+async fn a_new_installation_refuses_a_redis_that_is_not_there() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut store = Store::new(&[]).await;
+    let env = store.env.clone();
+    let nowhere = format!("redis+unix://{}/socket", folder.path().display());
+    store.env.insert("TOOLSMITH_REDIS_URL".to_owned(), nowhere);
+
+    mentions(&store.says(1, &["init"]).await, &["cannot reach TOOLSMITH_REDIS_URL"]);
+    store.env = env;
+}
