@@ -21,9 +21,31 @@ pub fn cores() -> usize {
 
 /// User and system time of all threads, to 10 ms. Zero for a process that has ended.
 pub fn cpu_time(process_id: u32) -> Duration {
+    status_numbers(process_id, 11, 2).map(|ticks| TICK * ticks).sum()
+}
+
+/// With that of its children, living or dead.
+pub fn family_cpu_time(process_id: u32) -> Duration {
+    let entries = std::fs::read_dir("/proc").unwrap().flatten();
+    let everyone = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let living: Duration = everyone.filter(|id| parent(*id) == process_id).map(cpu_time).sum();
+    living + status_numbers(process_id, 11, 4).map(|ticks| TICK * ticks).sum::<Duration>()
+}
+
+/// Zero for a process that has ended.
+pub fn parent(process_id: u32) -> u32 {
+    status_numbers(process_id, 1, 1).next().unwrap_or_default()
+}
+
+/// `first` counts from the field after the process's name.
+fn status_numbers(process_id: u32, first: usize, count: usize) -> impl Iterator<Item = u32> {
     let stat = read_to_string(format!("/proc/{process_id}/stat")).unwrap_or_default();
     let after_name = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
-    after_name.skip(11).take(2).map(|ticks| TICK * ticks.parse().unwrap()).sum()
+    Vec::from_iter(after_name.skip(first).take(count).map(|it| it.parse().unwrap())).into_iter()
+}
+
+pub fn peak_megabytes(process_id: u32) -> f64 {
+    bytes(&format!("/proc/{process_id}/status"), "VmHWM") / 1e6
 }
 
 pub fn resident_megabytes(process_id: u32) -> f64 {

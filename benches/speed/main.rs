@@ -20,6 +20,7 @@ mod workspace;
 
 mod build;
 mod calls;
+mod fleet;
 mod javascript;
 mod memory;
 mod spec;
@@ -45,10 +46,21 @@ const BENCHMARKS: &[Benchmark] = &[
     ("start", || Box::pin(start::run())),
     ("spin", || Box::pin(spin::run())),
     ("memory", || Box::pin(memory::run())),
+    ("fleet-memory", || Box::pin(fleet::memory::run())),
+    ("fleet-latency", || Box::pin(fleet::latency::run())),
+    ("fleet-scaling", || Box::pin(fleet::scaling::run())),
+    ("fleet-streams", || Box::pin(fleet::streams::run())),
+    ("fleet-costs", || Box::pin(fleet::backlog::run(&[2000]))),
+    ("fleet-backlog", || Box::pin(fleet::backlog::run(&[5000, 50_000]))),
 ];
 
 /// These take many minutes.
-const ONLY_BY_NAME: &[&str] = &["memory"];
+const ONLY_BY_NAME: &[&str] = &["memory", fleet::NAME];
+
+/// A name stands for its own benchmark, and for all that begin with it and a dash.
+fn covers(name: &str, benchmark: &str) -> bool {
+    benchmark == name || benchmark.split('-').next() == Some(name)
+}
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
@@ -59,7 +71,7 @@ async fn main() -> ExitCode {
         upstream::serve().await;
     }
     let known: Vec<_> = BENCHMARKS.iter().map(|(name, _)| *name).collect();
-    if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
+    if let Some(name) = names.iter().find(|name| !known.iter().any(|it| covers(name, it))) {
         eprintln!("There is no benchmark `{name}`. There are: {}.", known.join(", "));
         return ExitCode::FAILURE;
     }
@@ -68,7 +80,12 @@ async fn main() -> ExitCode {
 
     println!("{}", machine::description());
     for (name, run) in BENCHMARKS {
-        if names.iter().any(|it| it == name) || (runs_defaults && !ONLY_BY_NAME.contains(name)) {
+        let is_default = runs_defaults && !ONLY_BY_NAME.iter().any(|it| covers(it, name));
+        if is_default || names.iter().any(|it| covers(it, name)) {
+            if covers(fleet::NAME, name) && !fleet::is_at_hand() {
+                fleet::run_beside_throwaway_servers(name);
+                continue;
+            }
             let began = Instant::now();
             run().await;
             eprintln!("`{name}` took {:.0?}.", began.elapsed());

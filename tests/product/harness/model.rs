@@ -43,6 +43,10 @@ impl Gate {
     pub fn open(&self) {
         self.0.cancel();
     }
+
+    pub async fn opened(&self) {
+        self.0.cancelled().await;
+    }
 }
 
 impl Say {
@@ -192,7 +196,7 @@ async fn respond(say: Say) -> Response {
             (StatusCode::from_u16(status).unwrap(), [("retry-after", "0")], body).into_response()
         }
         Say::After(gate, say) => {
-            gate.0.cancelled().await;
+            gate.opened().await;
             Box::pin(respond(*say)).await
         }
     }
