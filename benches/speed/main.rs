@@ -9,6 +9,9 @@ mod harness;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/product/mcp/client.rs"]
 mod mcp;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/product/console/visitor.rs"]
+mod visitor;
 
 mod load;
 mod machine;
@@ -23,6 +26,7 @@ mod calls;
 mod fleet;
 mod javascript;
 mod memory;
+mod pages;
 mod spec;
 mod spin;
 mod start;
@@ -45,6 +49,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("build", || Box::pin(build::run())),
     ("start", || Box::pin(start::run())),
     ("spin", || Box::pin(spin::run())),
+    ("pages", || Box::pin(pages::run())),
     ("memory", || Box::pin(memory::run())),
     ("fleet-memory", || Box::pin(fleet::memory::run())),
     ("fleet-latency", || Box::pin(fleet::latency::run())),

@@ -224,3 +224,18 @@ async fn a_rebuild_is_offered_only_where_there_can_be_one() {
         assert_eq!(html.contains(&format!("{page}/rebuild")), is_offered, "{key}");
     }
 }
+
+#[tokio::test]
+async fn a_failed_rebuild_opens_as_the_next_version_of_its_tool() {
+    let world = World::new().await;
+    world.build(brief()).await;
+    world.model.says(Role::Draft, [Say::draft(json!({}), "throw new Error('half done');")]);
+    let feedback = json!({"feedback": "Give its price too.", "example_input": {"id": 2}});
+    let rebuild = world.admin.post("/v1/actions/item_name/builds", feedback).await.expect(202);
+    assert_eq!(world.admin.settled(&rebuild).await["status"], "failed");
+
+    let editor = format!("/console/tools/new?draft={}", id(&rebuild));
+    let html = Visitor::of(&world.admin).await.get(&editor).await.expect(200);
+    let posts_to = r#"action="/console/tools/item_name/edit""#;
+    mentions(&html, &[posts_to, "half done", "GET /items/{id}", "&quot;id&quot;: 2"]);
+}

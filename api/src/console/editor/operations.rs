@@ -24,7 +24,7 @@ pub async fn list(visit: Visit, form: Form) -> Reply {
     let row = |OperationSummary { operation, summary }: &OperationSummary| {
         let connector = chosen.as_deref().unwrap_or_default();
         let editor = ui::url(NEW, &[("connector", connector), ("operation", operation)]);
-        [html! { a.mono href=(editor) { (operation) } }, html! { .clamp { (summary) } }]
+        [html! { a.mono.lead href=(editor) { (operation) } }, html! { .muted.clamp { (summary) } }]
     };
     let body = html! {
         (super::header(true))

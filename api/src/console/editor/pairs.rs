@@ -51,3 +51,26 @@ impl Pairs {
         Some(lines.join("\n")).filter(|lines| self.read(lines).is_ok_and(|read| read == as_sent))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pairs_come_back_unchanged_or_are_not_written_as_lines() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut word = || -> String {
+            let pieces = ["a", "é", "{{input.x}}", "=", ":", " ", "\n", "\r"];
+            (0..random.usize(..4)).map(|_| pieces[random.usize(..pieces.len())]).collect()
+        };
+        let mut written = 0;
+        for _ in 0..2000 {
+            let pairs = Map::from_iter([(word(), json!(word())), (word(), json!([word(), "b"]))]);
+            if let Some(lines) = QUERY.write(&pairs) {
+                assert_eq!(QUERY.read(&lines.replace("\r\n", "\n")).unwrap(), pairs);
+                written += 1;
+            }
+        }
+        assert!(written > 50, "{written}");
+    }
+}

@@ -162,7 +162,7 @@ fn header(visit: &Visit, mode: Mode) -> Markup {
     let allowed =
         modes.into_iter().filter(|it| it.2 != Mode::Request || visit.caller.holds(Scope::Build));
     html! {
-        (ui::header("Playground").about("Real runs: checked, charged and recorded as an agent's."))
+        (ui::header("Playground").about("Run a tool for real, just as an agent would."))
         (ui::tabs("What to run", allowed.map(|(label, page, it)| (label, page, it == mode))))
     }
 }
@@ -179,7 +179,7 @@ pub fn price(visit: &Visit, effect: &str) -> Markup {
     html! {
         p.price {
             strong { "Each run costs " (ui::money(price)) }
-            span.muted { @if price > Money::ZERO { "Also if the tool fails. " } (effect) }
+            span.muted { @if price > Money::ZERO { "So does one that fails. " } (effect) }
         }
     }
 }
