@@ -37,6 +37,9 @@ await play({
     await sees(page, "The last 5 runs have failed");
     assert.match(await field(page, "What should change?").inputValue(), /no such path/);
     await inspect(page, "tool-drifting");
+    await press(page, "Rebuild");
+    await page.waitForURL("/console/builds/bld_*");
+    await sees(page, "The tool's runs keep failing");
 
     await visit(page, "/console/tools/item_name", "tool");
     await follow(page, "Versions");
