@@ -18,6 +18,8 @@ use crate::connectors::SpecCache;
 use crate::db::{Batches, Db, sql};
 use crate::events::Bus;
 use crate::external::Supervisors;
+use crate::store::Presence;
+use crate::store::installation::Installation;
 use crate::vault::Vault;
 use crate::web::SearchEngine;
 use crate::{Result, agents, builds, idempotency, ids, runs, webhooks};
@@ -41,6 +43,7 @@ pub struct Parts {
     pub(crate) db: Db,
     pub(crate) redis: Option<ConnectionManager>,
     pub(crate) vault: Vault,
+    _presence: Presence,
     pub(crate) specs: SpecCache,
     pub(crate) validators: Validators,
     pub(crate) catalog: Catalog,
@@ -64,8 +67,9 @@ impl App {
         settings.check()?;
         let egress = Egress::new(settings.allowed_addresses()?)?;
         let search_engine = SearchEngine::new(&settings.search)?;
-        let db = Db::open(&settings).await?;
-        let (installation, vault) = open_installation(&db, &settings).await?;
+        let presence = Presence::default();
+        let db = Db::open(&settings, &presence).await?;
+        let (installation, vault) = Installation::open(&db, &settings, &presence).await?;
         let (redis, bus) = match given(&settings.redis_url) {
             Some(url) => {
                 // A wrong address is caught at the outset. Later, an outage must not stop a restart.
@@ -88,6 +92,7 @@ impl App {
             db,
             redis,
             vault,
+            _presence: presence,
             specs: SpecCache::default(),
             validators: Validators::default(),
             catalog: Catalog::default(),
@@ -153,26 +158,4 @@ impl App {
         self.tasks.wait().await;
         self.db.close().await;
     }
-}
-
-async fn open_installation(db: &Db, settings: &Settings) -> anyhow::Result<(String, Vault)> {
-    let stored = || sql!("SELECT id, secret_check FROM installation");
-    let is_new = !stored().finds(db).await?;
-    let vault = Vault::open(settings, is_new)?;
-    if is_new {
-        let id = ids::new("ins");
-        sql!(
-            "INSERT INTO installation (singleton, id, secret_check) VALUES (1, $1, $2)
-             ON CONFLICT DO NOTHING",
-            &id,
-            vault.seal(&id, b""),
-        )
-        .run(db.writer())
-        .await?;
-    }
-    let (id, check): (String, Vec<u8>) = stored().one(db).await?;
-    vault.unseal(&id, &check).ok().context(
-        "this store was made with another secret key; set TOOLSMITH_SECRET_KEY to that one",
-    )?;
-    Ok((id, vault))
 }

@@ -8,6 +8,7 @@ use anyhow::{Context, ensure};
 use ipnet::IpNet;
 
 use crate::Money;
+use crate::store::retention::RetentionSettings;
 use crate::web::SearchSettings;
 
 #[derive(Clone, clap::Args)]
@@ -100,6 +101,9 @@ pub struct Settings {
 
     #[command(flatten)]
     pub search: SearchSettings,
+
+    #[command(flatten)]
+    pub retention: RetentionSettings,
 }
 
 /// A setting's value. Blank is unset, as an empty variable in a Compose file means.

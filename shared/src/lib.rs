@@ -31,6 +31,7 @@ pub mod search;
 pub mod servers;
 pub mod sessions;
 pub mod spec;
+pub mod store;
 pub mod telemetry;
 pub mod text;
 mod time;

@@ -21,11 +21,10 @@ pub(crate) use values::{Arg, text_enum};
 
 use crate::Result;
 use crate::config::{Settings, given};
+use crate::store::{Presence, migrations};
 
 /// Room for every statement, with each size of those that take many rows.
 const PREPARED_STATEMENTS: usize = 500;
-
-static MIGRATIONS: sqlx::migrate::Migrator = sqlx::migrate!("../migrations");
 
 pub(crate) enum Db {
     /// SQLite has one writer at a time, so waiting in line for one connection beats retrying.
@@ -43,9 +42,9 @@ pub(crate) enum Tx {
 }
 
 impl Db {
-    pub async fn open(settings: &Settings) -> anyhow::Result<Self> {
+    pub async fn open(settings: &Settings, presence: &Presence) -> anyhow::Result<Self> {
         if let Some(url) = given(&settings.database_url) {
-            let opened = Self::postgres(url, settings.lease()).await;
+            let opened = Self::postgres(url, settings.lease(), presence).await;
             return opened.context("cannot open the database in TOOLSMITH_DATABASE_URL");
         }
         let folder = settings.data_dir()?;
@@ -74,12 +73,12 @@ impl Db {
             .pragma("temp_store", "MEMORY");
         let pool = |size| SqlitePoolOptions::new().max_connections(size).test_before_acquire(false);
         let writer = pool(1).connect_with(writing).await?;
-        MIGRATIONS.run(&writer).await?;
+        migrations::run(&mut *writer.acquire().await?).await?;
         let readers = pool(4).connect_lazy_with(options.pragma("query_only", "ON"));
         Ok(Self::Sqlite { readers, writer })
     }
 
-    async fn postgres(url: &str, lease: Duration) -> anyhow::Result<Self> {
+    async fn postgres(url: &str, lease: Duration, presence: &Presence) -> anyhow::Result<Self> {
         ensure!(
             url.starts_with("postgres://") || url.starts_with("postgresql://"),
             "it must begin with postgres://; leave it unset to use SQLite"
@@ -93,9 +92,10 @@ impl Db {
             .options([("client_min_messages", "warning")]);
         // A pool would retry for half a minute and then hide the cause.
         let mut first = <sqlx::PgConnection as sqlx::Connection>::connect_with(&options).await?;
-        MIGRATIONS.run(&mut first).await?;
+        migrations::run(&mut first).await?;
         sqlx::Connection::close(first).await?;
-        Ok(Self::Postgres(PgPoolOptions::new().max_connections(16).connect_lazy_with(options)))
+        let pool = presence.hold_connections(PgPoolOptions::new().max_connections(16));
+        Ok(Self::Postgres(pool.connect_lazy_with(options)))
     }
 
     pub fn is_postgres(&self) -> bool {
