@@ -1,39 +1,57 @@
-//! Commands that work on the store directly. All are safe beside a running server.
+//! An operator's commands. They work on the store, also beside a running server, or on the server
+//! that `--url` names.
 
-use std::io::Write;
-
-use anyhow::{Context, ensure};
-use serde::Serialize;
+use anyhow::Context;
+use serde_json::json;
 use shared::agents::{Caller, keys};
-use shared::config::{Settings, given};
+use shared::config::Settings;
 use shared::workspaces::{self, ADMIN_AGENT, FIRST_WORKSPACE};
-use shared::{App, Money, ledger};
+use shared::{App, Money, ledger, store, text};
+
+use crate::output::print_json;
+use crate::session::Remote;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  toolsmith credit 25")]
+#[command(after_help = "Examples:
+  toolsmith credit 25
+  toolsmith credit 100 --workspace acme --note 'Invoice 1042'")]
 pub struct Credit {
     /// Dollars
     #[arg(allow_negative_numbers = true)]
     amount: Money,
+    /// The workspace that gets it
     #[arg(long, default_value = FIRST_WORKSPACE)]
     workspace: String,
     /// Kept with the ledger's entry
     #[arg(long)]
     note: Option<String>,
+    #[command(flatten)]
+    remote: Remote,
 }
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  toolsmith key
+  toolsmith key --agent agent --workspace acme")]
 pub struct Key {
     /// The agent whose key it is
     #[arg(long, default_value = ADMIN_AGENT)]
     agent: String,
-    #[arg(long, default_value = FIRST_WORKSPACE)]
+    /// The agent's workspace. With --url, it is that of the API key
+    #[arg(long, default_value = FIRST_WORKSPACE, conflicts_with = "url")]
     workspace: String,
+    #[command(flatten)]
+    remote: Remote,
 }
 
-pub fn print_json(value: &impl Serialize) {
-    // `println!` would panic once a reader such as `head` has had enough.
-    let _ = writeln!(std::io::stdout(), "{:#}", serde_json::json!(value));
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  toolsmith audit
+
+It exits with 0 only if every workspace's ledger adds up, and no ended build holds money.")]
+pub struct Audit {
+    #[command(flatten)]
+    remote: Remote,
 }
 
 pub async fn init(settings: Settings) -> anyhow::Result<bool> {
@@ -44,29 +62,32 @@ pub async fn init(settings: Settings) -> anyhow::Result<bool> {
     Ok(true)
 }
 
-/// A mistyped folder must not become a new, empty store.
 pub async fn open_existing(settings: Settings) -> anyhow::Result<App> {
-    if given(&settings.database_url).is_none() {
-        let path = settings.sqlite_file()?;
-        ensure!(
-            path.exists(),
-            "there is no store at {}; run `toolsmith init`, or set TOOLSMITH_DATA_DIR",
-            path.display()
-        );
-    }
+    store::require_existing(&settings)?;
     App::open(settings).await
 }
 
 pub async fn credit(settings: Settings, credit: Credit) -> anyhow::Result<bool> {
+    let Credit { amount, workspace, note, remote } = credit;
+    if let Some(client) = remote.client()? {
+        let path = format!("/v1/workspaces/{}/credits", text::key("--workspace", &workspace)?);
+        print_json(&client.post(&path, &json!({"amount": amount, "note": note})).await?);
+        return Ok(true);
+    }
     let app = open_existing(settings).await?;
-    let owner = Caller::owner_of(&app, &credit.workspace).await?;
-    let note = credit.note.as_deref();
-    print_json(&ledger::credit(&app, &owner, &credit.workspace, credit.amount, note).await?);
+    let owner = Caller::owner_of(&app, &workspace).await?;
+    print_json(&ledger::credit(&app, &owner, &workspace, amount, note.as_deref()).await?);
     app.close().await;
     Ok(true)
 }
 
 pub async fn key(settings: Settings, key: Key) -> anyhow::Result<bool> {
+    if let Some(client) = key.remote.client()? {
+        let path = format!("/v1/agents/{}/keys", text::key("--agent", &key.agent)?);
+        let issued = client.post(&path, &json!({})).await;
+        print_json(&issued.context("with --url or TOOLSMITH_URL, this needs an admin's key")?);
+        return Ok(true);
+    }
     let app = open_existing(settings).await?;
     let owner = Caller::owner_of(&app, &key.workspace).await?;
     print_json(&keys::issue(&app, &owner, &key.agent).await?);
@@ -74,10 +95,16 @@ pub async fn key(settings: Settings, key: Key) -> anyhow::Result<bool> {
     Ok(true)
 }
 
-pub async fn audit(settings: Settings) -> anyhow::Result<bool> {
-    let app = open_existing(settings).await?;
-    let audit = ledger::audit(&app).await?;
-    app.close().await;
+pub async fn audit(settings: Settings, Audit { remote }: Audit) -> anyhow::Result<bool> {
+    let audit = match remote.client()? {
+        Some(client) => client.get("/v1/checks/ledger").await?,
+        None => {
+            let app = open_existing(settings).await?;
+            let audit = ledger::audit(&app).await?;
+            app.close().await;
+            json!(audit)
+        }
+    };
     print_json(&audit);
-    Ok(audit.faults.is_empty())
+    Ok(audit["faults"] == json!([]))
 }

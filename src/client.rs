@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Context;
 use eventsource_stream::Eventsource;
 use futures::StreamExt;
-use reqwest::{Method, RequestBuilder, Response};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde::Serialize;
 use serde_json::Value;
 use shared::Problem;
@@ -13,6 +13,7 @@ use shared::builds::SETTLED;
 
 /// About a minute, which outlasts a server's restart.
 const RECONNECTS: u32 = 60;
+const RATE_LIMIT_RETRIES: u32 = 10;
 
 #[derive(Clone)]
 pub struct Client {
@@ -23,11 +24,14 @@ pub struct Client {
 
 /// The server said no.
 #[derive(Debug)]
-pub struct Refusal(pub Problem);
+pub struct Refusal {
+    pub status: StatusCode,
+    pub problem: Problem,
+}
 
 impl std::fmt::Display for Refusal {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&self.0.message)
+        formatter.write_str(&self.problem.message)
     }
 }
 
@@ -54,6 +58,18 @@ impl Client {
 
     pub async fn get(&self, path: &str) -> anyhow::Result<Value> {
         Ok(self.answer(self.request(Method::GET, path)).await?.json().await?)
+    }
+
+    /// Every page of a list.
+    pub async fn list(&self, path: &str) -> anyhow::Result<Vec<Value>> {
+        let joint = if path.contains('?') { '&' } else { '?' };
+        let (mut all, mut cursor) = (Vec::new(), String::new());
+        loop {
+            let mut page = self.get(&format!("{path}{joint}limit=200&cursor={cursor}")).await?;
+            all.append(page["data"].as_array_mut().context("the server sent no list")?);
+            let Some(next) = page["next"].as_str() else { return Ok(all) };
+            cursor = url::form_urlencoded::byte_serialize(next.as_bytes()).collect();
+        }
     }
 
     /// `None` where there is no such thing.
@@ -116,7 +132,21 @@ impl Client {
         self.http.request(method, format!("{}{path}", self.url)).bearer_auth(&self.api_key)
     }
 
+    /// A call over the key's rate has done nothing, so it is safe to send again.
     async fn answer(&self, request: RequestBuilder) -> anyhow::Result<Response> {
+        for _ in 0..RATE_LIMIT_RETRIES {
+            let Some(copy) = request.try_clone() else { break };
+            match self.answer_once(copy).await {
+                Err(error) if refusal_code(&error) == Some("rate_limited") => {
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+                answer => return answer,
+            }
+        }
+        self.answer_once(request).await
+    }
+
+    async fn answer_once(&self, request: RequestBuilder) -> anyhow::Result<Response> {
         let response =
             request.send().await.with_context(|| format!("cannot reach {}", self.url))?;
         let status = response.status();
@@ -126,7 +156,8 @@ impl Client {
         let mut body: Value = response.json().await.unwrap_or_default();
         let problem =
             body.get_mut("error").and_then(|error| serde_json::from_value(error.take()).ok());
-        Err(Refusal(problem.with_context(|| format!("{} answered {status}", self.url))?).into())
+        let foreign = || Problem::new("bad_answer", format!("{} answered {status}", self.url));
+        Err(Refusal { status, problem: problem.unwrap_or_else(foreign) }.into())
     }
 }
 
@@ -136,7 +167,7 @@ fn is_final(error: &anyhow::Error) -> bool {
 }
 
 pub fn refusal_code(error: &anyhow::Error) -> Option<&str> {
-    error.downcast_ref().map(|Refusal(problem)| problem.code.as_str())
+    error.downcast_ref().map(|Refusal { problem, .. }| problem.code.as_str())
 }
 
 /// A string field of an answer, or nothing.

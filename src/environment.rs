@@ -5,10 +5,10 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
+use clap::CommandFactory;
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser};
 
-use crate::{Cli, input};
+use crate::{Cli, grammar, input};
 
 const UNASKED_FILE: &str = ".env";
 
@@ -29,17 +29,16 @@ pub fn read_command_line() -> Cli {
             set(name, value);
         }
     }
-    let cli = Cli::parse();
-    let Some(file) = &cli.environment.env_file else {
+    let Some(file) = grammar::skim().environment.env_file else {
         mention_unread_file();
-        return cli;
+        return grammar::parse();
     };
-    let variables = read(file)
+    let variables = read(&file)
         .unwrap_or_else(|why| Cli::command().error(ErrorKind::Io, format!("{why:#}")).exit());
     for (name, value) in variables.iter().filter(|(name, _)| env::var_os(name).is_none()) {
         set(name, value);
     }
-    Cli::parse()
+    grammar::parse()
 }
 
 fn is_ours(name: &str) -> bool {

@@ -1,30 +1,33 @@
 use serde_json::{Value, json};
 use shared::config::Settings;
 
-use crate::admin::{open_existing, print_json};
+use crate::admin::open_existing;
 use crate::build::display::Display;
 use crate::client::text;
+use crate::exit::Exit;
 use crate::input;
+use crate::output::print_json;
 use crate::session::{ServerArguments, Session};
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  toolsmith run issue_summary '{\"repo\": \"widget\", \"number\": 3}'"
-)]
+#[command(after_help = r#"Examples:
+  toolsmith run issue_summary '{"repo": "widget", "number": 3}'
+  toolsmith run issue_summary @input.json --url https://tools.example.com --api-key @agent.key
+
+With --json it prints the whole run, with its requests and logs."#)]
 pub struct Arguments {
     /// The tool's key
     key: String,
     /// A JSON object, or @FILE
     #[arg(default_value = "{}")]
     input: String,
-    /// Print the whole run, with its requests and logs
-    #[arg(long)]
+    #[arg(from_global)]
     json: bool,
     #[command(flatten)]
     server: ServerArguments,
 }
 
-pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<bool> {
+pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<Exit> {
     let key = shared::text::key("KEY", &arguments.key)?;
     let input: Value = input::json("the input", &arguments.input)?;
     let session = Session::open(&arguments.server, open_existing(settings)).await?;
@@ -43,5 +46,9 @@ pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<boo
             Display::new(true).line(&format!("The tool failed ({code}): {message}"));
         }
     }
-    Ok(run["status"] == "succeeded")
+    Ok(match text(&run, "status") {
+        "succeeded" => Exit::Success,
+        "pending_approval" => Exit::AwaitsApproval,
+        _ => Exit::Failure,
+    })
 }

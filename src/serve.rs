@@ -11,7 +11,7 @@ use shared::{App, servers, workspaces};
 use tokio::net::TcpListener;
 use worker::{ModelSettings, Worker};
 
-use crate::admin::print_json;
+use crate::output::print_json;
 
 pub const ANY_LOOPBACK_PORT: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
@@ -75,6 +75,7 @@ pub async fn start(
     }
     servers::join(&app, role, model_name).await?;
     app.tasks.spawn(app.clone().keep_sweeping());
+    app.tasks.spawn(shared::store::retention::keep_pruning(app.clone()));
     let sandbox = app.sandbox.clone();
     tokio::spawn(async move { sandbox.warm_up().await });
     Ok(app)

@@ -16,16 +16,46 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Server")]
-pub struct ServerArguments {
-    /// A server to use [default: one that runs on this store, or none]
+pub struct Remote {
+    /// A server to use [default: this machine's store, and any server that runs on it]
     #[arg(long, env = "TOOLSMITH_URL", value_name = "URL")]
     url: Option<String>,
-    /// Needed with --url [default: act as the workspace's admin]
+    /// An API key, or @FILE. Needed with --url
     #[arg(long, env = "TOOLSMITH_API_KEY", value_name = "KEY", hide_env_values = true)]
     api_key: Option<String>,
+}
+
+impl Remote {
+    pub fn api_key(&self) -> Option<&str> {
+        given(&self.api_key)
+    }
+
+    /// `None` where no server is named. The URL may be the one in an MCP configuration.
+    pub fn client(&self) -> anyhow::Result<Option<Client>> {
+        let Some(url) = given(&self.url) else { return Ok(None) };
+        let api_key =
+            self.api_key().context("--url needs a key, in --api-key or TOOLSMITH_API_KEY")?;
+        let url = sandbox::parse_base_url(url).map_err(|why| anyhow!("--url: {why}"))?;
+        let url = url.as_str().trim_end_matches('/');
+        let url = url.strip_suffix("/mcp").filter(|rest| !rest.ends_with('/')).unwrap_or(url);
+        Client::new(reqwest::Client::builder(), url, api_key).map(Some)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Server")]
+pub struct ServerArguments {
+    #[command(flatten)]
+    remote: Remote,
     /// Whose admin to act as, without --api-key
     #[arg(long, default_value = FIRST_WORKSPACE)]
     workspace: String,
+}
+
+impl ServerArguments {
+    pub fn is_remote(&self) -> bool {
+        given(&self.remote.url).is_some()
+    }
 }
 
 pub struct Session {
@@ -41,12 +71,8 @@ impl Session {
         arguments: &ServerArguments,
         open_store: impl Future<Output = anyhow::Result<App>>,
     ) -> anyhow::Result<Self> {
-        let api_key = given(&arguments.api_key);
-        if let Some(url) = given(&arguments.url) {
-            let api_key =
-                api_key.context("--url needs a key, in --api-key or TOOLSMITH_API_KEY")?;
-            let url = sandbox::parse_base_url(url).map_err(|why| anyhow!("--url: {why}"))?;
-            let client = Client::new(reqwest::Client::builder(), url.as_str(), api_key)?;
+        let api_key = arguments.remote.api_key();
+        if let Some(client) = arguments.remote.client()? {
             return Ok(Self { client, app: None, borrowed_key: None, serves_itself: false });
         }
         let app = open_store.await?;

@@ -18,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 use worker::ModelSettings;
 
 use crate::serve::stop_signal;
+use crate::session::Remote;
 use legacy::Legacy;
 use upstream::Upstream;
 
@@ -26,19 +27,20 @@ const INVALID_REQUEST: i64 = -32600;
 const INTERNAL_ERROR: i64 = -32603;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  toolsmith mcp
+  toolsmith mcp --url https://tools.example.com --api-key @agent.key
+
+With no server on the store, it starts one of its own.")]
 pub struct Arguments {
-    /// A server to use [default: one that runs on this store, or one of its own]
-    #[arg(long, env = "TOOLSMITH_URL", value_name = "URL")]
-    url: Option<String>,
-    /// Needed with --url [default: act as the workspace's `agent`]
-    #[arg(long, env = "TOOLSMITH_API_KEY", value_name = "KEY", hide_env_values = true)]
-    api_key: Option<String>,
     /// Whose `agent` to act as, without --api-key
     #[arg(long, default_value = FIRST_WORKSPACE)]
     workspace: String,
     /// The conversation's state, for the conditions on global tools
     #[arg(long, env = "TOOLSMITH_STATE", value_name = "JSON")]
     state: Option<String>,
+    #[command(flatten)]
+    remote: Remote,
 }
 
 pub async fn run(

@@ -46,16 +46,11 @@ impl<'a> Upstream<'a> {
     ) -> anyhow::Result<Self> {
         let state = given(&arguments.state).map(|state| crate::input::json("--state", state));
         let state = state.transpose()?.map(|state: Value| state.to_string());
-        let given_key = given(&arguments.api_key);
-        if let Some(url) = given(&arguments.url) {
-            let api_key =
-                given_key.context("--url needs a key, in --api-key or TOOLSMITH_API_KEY")?;
-            let url = url.trim_end_matches('/').trim_end_matches("/mcp");
-            let client = Client::new(reqwest::Client::builder(), url, api_key)?;
+        if let Some(client) = arguments.remote.client()? {
             return Ok(Self { client: client.into(), store: None, state });
         }
         let app = open_existing(settings).await?;
-        let (api_key, lender) = match given_key {
+        let (api_key, lender) = match arguments.remote.api_key() {
             Some(api_key) => (api_key.to_owned(), None),
             None => {
                 let owner = owner_of_plain_agent(&app, &arguments.workspace).await?;

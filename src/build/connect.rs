@@ -190,9 +190,8 @@ impl ApiArguments {
         key: &str,
         auth: &Option<Value>,
     ) -> anyhow::Result<bool> {
-        let listed = client.get(&format!("/v1/connections?connector={key}&limit=1000")).await?;
-        let mut listed = listed["data"].as_array().into_iter().flatten();
-        let Some(existing) = listed.find(|one| one["environment"] == "production") else {
+        let listed = client.list(&format!("/v1/connections?connector={key}")).await?;
+        let Some(existing) = listed.iter().find(|one| one["environment"] == "production") else {
             return Ok(false);
         };
         let path = format!("/v1/connections/{}", text(existing, "id"));

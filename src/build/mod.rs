@@ -12,9 +12,9 @@ use shared::config::Settings;
 use shared::{App, Money, workspaces};
 use worker::{ModelSettings, Worker};
 
-use crate::admin::print_json;
 use crate::client::{Client, refusal_code, text};
 use crate::input;
+use crate::output::print_json;
 use crate::serve::stop_signal;
 use crate::session::{ServerArguments, Session};
 use connect::ApiArguments;
@@ -25,7 +25,7 @@ const HOW_TO_CONNECT: &str = "With this command, add an API with --curl or with 
 const EXAMPLES: &str = "Examples:
   toolsmith build 'List the titles of the open issues of a repository' \\
     --base-url https://gitea.example.com/api/v1 --spec https://gitea.example.com/swagger.v1.json \\
-    --bearer \"$TOKEN\" --example-input '{\"owner\": \"acme\", \"repo\": \"widget\"}'
+    --bearer @token.txt --example-input '{\"owner\": \"acme\", \"repo\": \"widget\"}'
   toolsmith build 'Give each issue its number too' --update list_open_issues";
 
 #[derive(clap::Args)]
@@ -54,8 +54,7 @@ pub struct Arguments {
     /// The most that the build may cost
     #[arg(long, value_name = "DOLLARS")]
     hold: Option<Money>,
-    /// Print the settled build as JSON, and the steps on standard error
-    #[arg(long)]
+    #[arg(from_global)]
     json: bool,
     #[command(flatten)]
     api: ApiArguments,

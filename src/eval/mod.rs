@@ -14,9 +14,9 @@ use shared::config::Settings;
 use shared::workspaces;
 use worker::ModelSettings;
 
-use crate::admin::print_json;
 use crate::client::Client;
 use crate::input;
+use crate::output::print_json;
 use crate::serve::{self, ANY_LOOPBACK_PORT, Role};
 use report::Totals;
 use task::{Api, Task};
@@ -42,8 +42,7 @@ pub struct Arguments {
     /// How many to run at once
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..))]
     jobs: u16,
-    /// Print the report as JSON, with each build
-    #[arg(long)]
+    #[arg(from_global)]
     json: bool,
 }
 

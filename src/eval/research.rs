@@ -12,8 +12,8 @@ use shared::spec::Spec;
 use worker::{ModelSettings, Models};
 
 use super::Arguments;
-use crate::admin::print_json;
 use crate::input;
+use crate::output::print_json;
 
 #[derive(Deserialize)]
 struct Query {

@@ -180,7 +180,7 @@ async fn run(client: &Client, key: &str, input: &Value) -> anyhow::Result<Result
     Ok(match client.post(&format!("/v1/actions/{key}/run"), &json!({"input": input})).await {
         Ok(mut run) if run["status"] == "succeeded" => Ok(run["output"].take()),
         Ok(run) => Err(text(&run["error"], "message").to_owned()),
-        Err(error) => Err(error.downcast::<Refusal>()?.0.message),
+        Err(error) => Err(error.downcast::<Refusal>()?.problem.message),
     })
 }
 

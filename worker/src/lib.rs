@@ -13,6 +13,6 @@ mod service;
 pub mod sources;
 mod test;
 
-pub use model::{ModelSettings, Models};
+pub use model::{ModelCheck, ModelSettings, Models};
 pub use research::find_operations;
 pub use service::Worker;

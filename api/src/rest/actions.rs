@@ -33,7 +33,7 @@ struct Keyed {
 }
 
 /// A misspelt `operations` or `read_only` would loosen the tool, so unknown fields are refused.
-fn new_action(mut fields: Fields) -> Result<NewAction, Error> {
+pub(super) fn new_action(mut fields: Fields) -> Result<NewAction, Error> {
     if fields.contains_key("version") {
         fields.retain(|name, _| !ADDED_BY_READING.contains(&name.as_str()));
         // They were derived from the template as it was before the edit.

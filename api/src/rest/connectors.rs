@@ -1,7 +1,7 @@
 use axum::Json;
 use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use shared::connectors::{self, Connector, NewConnector, OperationSummary};
 use shared::spec::MAX_SPEC_BYTES;
 use shared::{App, Page, Paging};
@@ -16,10 +16,15 @@ pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(create_connector, list_connectors))
         .routes(routes!(get_connector, replace_connector, delete_connector))
-        // A spec grows when it is escaped into a JSON string.
-        .layer(DefaultBodyLimit::max(MAX_SPEC_BYTES * 3 / 2))
+        .layer(room_for_a_spec())
+        .routes(routes!(get_spec))
         .routes(routes!(list_operations))
         .routes(routes!(set_notes))
+}
+
+/// A spec grows when it is escaped into a JSON string.
+pub(super) fn room_for_a_spec() -> DefaultBodyLimit {
+    DefaultBodyLimit::max(MAX_SPEC_BYTES * 3 / 2)
 }
 
 /// Add an API
@@ -45,6 +50,18 @@ async fn list_connectors(
     responses((status = 200, body = Connector)))]
 async fn get_connector(Call(app, caller): Call, Path(key): Path<String>) -> Answer<Connector> {
     Ok(Json(connectors::get(&app, &caller, &key).await?))
+}
+
+#[derive(Serialize, ToSchema)]
+struct SpecText {
+    openapi: String,
+}
+
+/// Read a connector's spec, as it was given or fetched
+#[utoipa::path(get, path = "/v1/connectors/{key}/spec", params(("key" = String, Path)),
+    responses((status = 200, body = SpecText)))]
+async fn get_spec(Call(app, caller): Call, Path(key): Path<String>) -> Answer<SpecText> {
+    Ok(Json(SpecText { openapi: connectors::spec_text(&app, &caller, &key).await? }))
 }
 
 /// Replace a connector

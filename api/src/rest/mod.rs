@@ -5,6 +5,7 @@ mod agents;
 mod approvals;
 mod audit_log;
 mod builds;
+mod checks;
 mod connections;
 mod connectors;
 mod error;
@@ -53,6 +54,7 @@ pub fn router() -> Router<App> {
         .merge(external_servers::routes())
         .merge(workspace::routes())
         .merge(fleet::routes())
+        .merge(checks::routes())
         .split_for_parts();
     add_what_all_calls_share(&mut document);
     open_combined_schemas(&mut document);

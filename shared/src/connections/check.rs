@@ -14,7 +14,8 @@ const EXCERPT_BYTES: usize = 2000;
 /// Last segments of paths that describe the caller, and so need credentials.
 const ABOUT_THE_CALLER: [&str; 6] = ["me", "user", "whoami", "myself", "account", "profile"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Verdict {
     /// The API answers with the credentials and not without them, or there are none.
     Works,

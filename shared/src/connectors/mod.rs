@@ -1,6 +1,7 @@
 //! APIs: where each is, and what describes it.
 
 mod notes;
+mod portable;
 mod profile;
 mod specs;
 
@@ -10,6 +11,7 @@ use utoipa::ToSchema;
 
 pub(crate) use notes::learn;
 pub use notes::{Note, set_notes};
+pub use portable::{preview, spec_text};
 pub(crate) use profile::base_url;
 pub use profile::{NewConnector, Profile};
 pub(crate) use specs::{Reading, SpecCache};

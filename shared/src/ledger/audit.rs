@@ -1,19 +1,20 @@
 //! Checks the balances, the entries, and the builds and runs that they pay for, against each other.
 
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::{Balance, EntryKind};
 use crate::db::{Tx, sql};
 use crate::{App, Money, Result};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Audit {
     pub workspaces: Vec<Books>,
     /// Empty if everything adds up.
     pub faults: Vec<String>,
 }
 
-#[derive(Debug, Serialize, sqlx::FromRow)]
+#[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
 pub struct Books {
     #[serde(skip)]
     id: String,

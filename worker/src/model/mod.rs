@@ -1,5 +1,6 @@
 //! The metered model: every call is sized to fit what is left of the hold, and priced.
 
+mod check;
 mod price;
 mod provider;
 mod settings;
@@ -14,6 +15,7 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+pub use check::ModelCheck;
 use provider::{Provider, Trouble};
 use settings::Model;
 pub use settings::ModelSettings;

@@ -1,5 +1,6 @@
 //! What tokens cost.
 
+use std::fmt;
 use std::str::FromStr;
 
 use shared::Money;
@@ -40,6 +41,13 @@ impl FromStr for Price {
                 Err("give input,output[,cached] in dollars per million tokens, such as 3,15".into())
             }
         }
+    }
+}
+
+impl fmt::Display for Price {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { input, output, cached } = self;
+        write!(formatter, "${input} in, ${output} out and ${cached} cached, per million tokens")
     }
 }
 

@@ -1,0 +1,70 @@
+//! How a command ends: its exit code and, for an error, what it prints.
+
+use std::process::ExitCode;
+
+use serde_json::json;
+use shared::Problem;
+
+use crate::client::Refusal;
+use crate::output::print_json;
+
+pub const CODES: &str = "Exit codes:
+  0  Success
+  1  The build, run or check failed, or another error
+  2  The command line cannot be read
+  3  The API key is unknown, or may not do this
+  4  Too little credit, or the agent's daily cap is reached
+  5  The server is out of reach or busy; trying again may help
+  6  The call waits for an admin's approval";
+
+#[derive(Clone, Copy)]
+pub enum Exit {
+    Success = 0,
+    Failure = 1,
+    NotAllowed = 3,
+    NoCredit = 4,
+    Unavailable = 5,
+    AwaitsApproval = 6,
+}
+
+impl From<bool> for Exit {
+    fn from(succeeded: bool) -> Self {
+        if succeeded { Self::Success } else { Self::Failure }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+impl Exit {
+    /// With `as_json`, standard output gets the error too, in the REST API's form.
+    pub fn report(error: &anyhow::Error, as_json: bool) -> Self {
+        let (exit, code) = classify(error);
+        eprintln!("error: {error:#}");
+        if as_json {
+            print_json(&json!({"error": Problem::new(code, format!("{error:#}"))}));
+        }
+        exit
+    }
+}
+
+fn classify(error: &anyhow::Error) -> (Exit, &str) {
+    if let Some(Refusal { status, problem }) = error.downcast_ref() {
+        let exit = match status.as_u16() {
+            401 | 403 => Exit::NotAllowed,
+            402 => Exit::NoCredit,
+            429 | 502..=504 => Exit::Unavailable,
+            _ => Exit::Failure,
+        };
+        return (exit, &problem.code);
+    }
+    match (error.downcast_ref(), error.downcast_ref::<reqwest::Error>()) {
+        (Some(shared::Error::Refused(_, problem)), _) => (Exit::Failure, &problem.code),
+        // After any other break, the request may have been carried out.
+        (_, Some(unsent)) if unsent.is_connect() => (Exit::Unavailable, "unreachable"),
+        _ => (Exit::Failure, "failed"),
+    }
+}
