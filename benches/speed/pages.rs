@@ -15,6 +15,12 @@ const ROUNDS: u32 = 20;
 
 /// In the last three, each filter matches many runs and no run matches both: the worst case.
 const ADDRESSES: &[&str] = &[
+    "connectors/shop",
+    "agents/agent/sees",
+    "agents/agent/sees?show=hidden",
+    "agents/admin/attachments",
+    "audit-log?agent=agent",
+    "audit-log?subject=tool_0",
     "tools?q=item",
     "tools/tool_0",
     "tools/tool_0/versions",

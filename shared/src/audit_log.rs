@@ -107,10 +107,12 @@ pub async fn list(
             "e.agent_id = (SELECT id FROM agents WHERE workspace_id = $1 AND key = $4)",
             agent
         ),
-        (Some(subject), agent) => select_entries!(
-            "e.workspace_id = $1 AND e.subject = $4 AND ($5 IS NULL OR g.key = $5)",
-            subject,
-            agent
+        (Some(subject), None) => select_entries!("e.workspace_id = $1 AND e.subject = $4", subject),
+        (Some(subject), Some(agent)) => select_entries!(
+            "e.agent_id = (SELECT id FROM agents WHERE workspace_id = $1 AND key = $4)
+             AND e.subject = $5",
+            agent,
+            subject
         ),
     };
     Ok(paging.page(rows.all(&app.db).await?, |entry: &Entry| entry.id.clone()))

@@ -47,7 +47,7 @@ pub fn mcp_configuration(app: &App, agent_key: &str) -> Value {
 /// Makes sure that a model may hold a key of the workspace's first agent.
 pub async fn require_plain_agent(app: &App, caller: &Caller) -> Result<()> {
     let scopes = agents::get(app, caller, FIRST_AGENT).await?.scopes;
-    if scopes.iter().any(|scope| matches!(scope, Scope::Admin | Scope::Operator)) {
+    if scopes.iter().any(|scope| scope.is_for_people()) {
         let message = format!(
             "`{FIRST_AGENT}` has been given a person's scope, which a model must not get unasked; \
              use another agent's key"

@@ -20,6 +20,11 @@ impl Timestamp {
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis((self.0 - earlier.0).try_into().unwrap_or(0))
     }
+
+    pub fn utc_date(self) -> jiff::civil::Date {
+        let time = jiff::Timestamp::from_millisecond(self.0).unwrap_or_default();
+        jiff::tz::Offset::UTC.to_datetime(time).date()
+    }
 }
 
 impl Add<Duration> for Timestamp {

@@ -26,6 +26,11 @@ const FILES: &[(&str, &str)] = &[
     asset!("builds.css"),
     asset!("build.js"),
     asset!("quote.js"),
+    asset!("chart.css"),
+    asset!("countdown.js"),
+    asset!("reveal.js"),
+    asset!("shown-once.js"),
+    asset!("spec-file.js"),
 ];
 
 struct Asset {

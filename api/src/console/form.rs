@@ -1,6 +1,7 @@
 //! A form's values, and what was wrong with them. It renders its own fields, so a refused form
 //! comes back as it was typed, with the error beside the field at fault.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -49,6 +50,12 @@ impl Form {
         self
     }
 
+    /// Forgets a secret that was typed into a text area.
+    pub fn without(mut self, name: &str) -> Self {
+        self.values.retain(|pair| pair.0 != name);
+        self
+    }
+
     pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
         self.values.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
@@ -65,6 +72,28 @@ impl Form {
     /// Trimmed, and `None` if blank.
     pub fn optional(&self, name: &str) -> Option<String> {
         Some(self.text(name).trim()).filter(|text| !text.is_empty()).map(str::to_owned)
+    }
+
+    /// Each line that is not blank, trimmed.
+    pub fn lines(&self, name: &str) -> Vec<String> {
+        let lines = self.text(name).lines().map(str::trim);
+        lines.filter(|line| !line.is_empty()).map(str::to_owned).collect()
+    }
+
+    /// Names that commas or spaces keep apart.
+    pub fn words(&self, name: &str) -> Vec<String> {
+        self.text(name).replace(',', " ").split_whitespace().map(str::to_owned).collect()
+    }
+
+    /// Lines of `name=value`. A refusal quotes none, because a value may be secret.
+    pub fn assignments(&self, name: &str) -> Result<BTreeMap<String, String>> {
+        let invalid =
+            || Error::invalid("invalid_request", name, "Write each line as `name=value`.");
+        let assignment = |line: String| {
+            let (name, value) = line.split_once('=').ok_or_else(invalid)?;
+            Ok((name.trim().to_owned(), value.trim().to_owned()))
+        };
+        self.lines(name).into_iter().map(assignment).collect()
     }
 
     pub fn is_checked(&self, name: &str) -> bool {

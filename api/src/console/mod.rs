@@ -35,13 +35,20 @@
 //! in `assets.rs` and named with [`Screen::with`]. The content security policy allows no inline
 //! script and no `style` attribute, and lets a form lead only to this origin.
 
+mod agents;
 mod assets;
+mod audit_log;
+mod billing;
 mod builds;
+mod connections;
+mod connectors;
 mod cookies;
+mod credentials;
 mod editor;
 mod flash;
 mod fleet;
 mod form;
+mod global_tools;
 mod guard;
 mod layout;
 mod overview;
@@ -49,9 +56,14 @@ mod playground;
 mod refusal;
 mod routing;
 mod runs;
+mod servers;
+mod settings;
+mod shown_once;
 mod sign_in;
+mod tool_picker;
 mod tools;
 mod typed_json;
+mod typed_value;
 pub mod ui;
 mod visit;
 
@@ -61,6 +73,7 @@ use axum::response::Redirect;
 use axum::routing::get;
 use shared::App;
 
+pub(crate) use connections::oauth::landing as oauth_landing;
 pub use flash::Flash;
 pub use form::Form;
 pub use layout::Screen;
@@ -80,6 +93,14 @@ pub fn routes() -> Routes {
         playground::routes(),
         runs::routes(),
         builds::routes(),
+        connectors::routes(),
+        connections::routes(),
+        servers::routes(),
+        agents::routes(),
+        global_tools::routes(),
+        billing::routes(),
+        settings::routes(),
+        audit_log::routes(),
         // Ends the session.
         sign_in::routes(),
     ];

@@ -65,7 +65,7 @@ fn checklist(visit: &Visit, progress: &Progress) -> Markup {
             connector.is_some(),
             "Add a connector",
             "A connector is an API: its address, and its spec or docs.",
-            link("Add a connector", "/console/connectors/new"),
+            link("Add a connector", super::connectors::NEW),
         ),
         (
             progress.has_test_connection,

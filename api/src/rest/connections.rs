@@ -1,19 +1,20 @@
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
-use axum::http::header::{CACHE_CONTROL, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
-use axum::response::IntoResponse;
+use axum::http::header::{ACCEPT, CACHE_CONTROL, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use shared::connections::{
     self, Authorization, Callback, Connection, ConnectionChange, NewConnection,
 };
-use shared::{App, Error, Page, Paging};
+use shared::{App, Page, Paging};
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::error::{Answer, AnswerWithStatus, ApiError};
 use super::extract::{Call, CallWith, Path, Query};
+use crate::console;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -92,17 +93,23 @@ async fn finish_authorization(
     State(app): State<App>,
     Path(provider): Path<String>,
     Query(callback): Query<Callback>,
-) -> Result<impl IntoResponse, ApiError> {
-    let (status, text) = match connections::finish_authorization(&app, provider, callback).await {
-        Ok(authorized) => (StatusCode::OK, authorized.message),
-        Err(Error::Refused(_, problem)) => (StatusCode::BAD_REQUEST, problem.message),
-        Err(error) => return Err(error.into()),
+    request: HeaderMap,
+) -> Result<Response, ApiError> {
+    let outcome = match connections::finish_authorization(&app, provider, callback).await {
+        Ok(authorized) => Ok(authorized),
+        Err(error) => Err(error.into_problem()?),
     };
-    // Plain text, so that nothing a provider says becomes markup. The URL holds the code.
+    // The URL holds the code.
     let headers = [
         (X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (CACHE_CONTROL, "no-store"),
         (REFERRER_POLICY, "no-referrer"),
     ];
-    Ok((status, headers, text + "\n"))
+    let is_browser = request.get(ACCEPT).is_some_and(|it| it.as_bytes().starts_with(b"text/html"));
+    let answer = match outcome {
+        _ if is_browser => console::oauth_landing(outcome).await,
+        Ok(authorized) => (authorized.message + "\n").into_response(),
+        Err(problem) => (StatusCode::BAD_REQUEST, problem.message + "\n").into_response(),
+    };
+    Ok((headers, answer).into_response())
 }

@@ -68,6 +68,27 @@ pub async fn detach(app: &App, caller: &Caller, agent: &str, key: &str) -> Resul
     Ok(action)
 }
 
+macro_rules! select_attachments {
+    ($rest:literal) => {
+        concat!(
+            "SELECT a.key AS action, t.may_change, t.parameters
+             FROM attachments t JOIN actions a ON a.id = t.action_id
+             WHERE t.agent_id = $1 AND a.deleted_at IS NULL ",
+            $rest
+        )
+    };
+}
+
+pub async fn attachment(
+    app: &App,
+    caller: &Caller,
+    agent: &str,
+    key: &str,
+) -> Result<Option<Attachment>> {
+    let agent = agents::find(&app.db, caller, agent).await?;
+    sql!(select_attachments!("AND a.key = $2"), &agent.id, key).optional(&app.db).await
+}
+
 pub async fn attachments(
     app: &App,
     caller: &Caller,
@@ -76,9 +97,7 @@ pub async fn attachments(
 ) -> Result<Page<Attachment>> {
     let agent = agents::find(&app.db, caller, agent).await?;
     let rows = sql!(
-        "SELECT a.key AS action, t.may_change, t.parameters
-         FROM attachments t JOIN actions a ON a.id = t.action_id
-         WHERE t.agent_id = $1 AND a.deleted_at IS NULL AND a.key > $2 ORDER BY a.key LIMIT $3",
+        select_attachments!("AND a.key > $2 ORDER BY a.key LIMIT $3"),
         &agent.id,
         paging.after(),
         paging.rows(),

@@ -14,7 +14,7 @@ use crate::{App, Error, Page, Result, audit_log, workspaces};
 
 pub const MAX_ENTRIES: i64 = 30;
 const MAX_AGENTS: usize = 200;
-const MAX_CONDITIONS: usize = 20;
+pub const MAX_CONDITIONS: usize = 20;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -61,9 +61,13 @@ pub struct GlobalTool {
 }
 
 impl Rule {
+    /// Whether it names the agent or one of its groups.
+    pub fn selects(&self, agent: &String, groups: &[String]) -> bool {
+        self.agents.contains(agent) || groups.iter().any(|group| self.groups.contains(group))
+    }
+
     pub(super) fn is_for(&self, caller: &Caller) -> bool {
-        let is_selected = self.agents.contains(&caller.agent_key)
-            || self.groups.iter().any(|group| caller.groups.contains(group));
+        let is_selected = self.selects(&caller.agent_key, &caller.groups);
         match self.audience {
             Audience::Everyone => true,
             Audience::Only => is_selected,

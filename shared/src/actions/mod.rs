@@ -21,7 +21,7 @@ mod visibility;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use attachments::{Attachment, attach, attachments, detach};
+pub use attachments::{Attachment, attach, attachment, attachments, detach};
 pub(crate) use basis::current;
 pub use basis::{Basis, TestCase};
 pub(crate) use catalog::{Candidate, Catalog, commit_change, definition, runnable};
@@ -39,7 +39,7 @@ pub(crate) use schema::Validators;
 pub use unsaved::UNSAVED;
 pub(crate) use versions::{Author, free_key, publish, require_free};
 pub use versions::{Verified, Version, versions};
-pub use visibility::{Explained, Explanation, explain, explain_all};
+pub use visibility::{Explained, Explanation, Step, explain, explain_all};
 use visibility::{Standing, select_candidates};
 
 use crate::agents::{Caller, Scope};

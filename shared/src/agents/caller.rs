@@ -27,6 +27,13 @@ pub enum Scope {
     Operator,
 }
 
+impl Scope {
+    /// A model must not be given a key with such a scope.
+    pub fn is_for_people(self) -> bool {
+        matches!(self, Self::Admin | Self::Operator)
+    }
+}
+
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct Caller {
     pub(crate) workspace_id: String,

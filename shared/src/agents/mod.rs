@@ -4,6 +4,7 @@ mod caller;
 mod change;
 pub mod keys;
 mod rate;
+mod roster;
 
 use std::collections::BTreeSet;
 
@@ -15,6 +16,7 @@ pub(crate) use caller::KeyLookup;
 pub use caller::{Caller, STATE_HEADER, Scope};
 pub use change::{AgentChange, change};
 pub(crate) use rate::Rates;
+pub use roster::{Member, roster};
 
 use crate::db::{Json, On, Tx, sql, text_enum};
 use crate::{App, Error, Money, Page, Paging, Result, Timestamp};

@@ -57,6 +57,12 @@ impl Link {
         self.sealed_grant.is_some()
     }
 
+    /// Whether a person authorizes it at an OAuth provider.
+    pub fn takes_consent(&self, app: &App) -> Result<bool> {
+        let Some(sealed) = &self.sealed_grant else { return Ok(false) };
+        Ok(Grant::unseal(app, &self.connection_id, sealed)?.takes_consent())
+    }
+
     /// Knows every secret, for scrubbing, but sends no access token: [`Link::access`] adds that.
     pub(crate) fn open(&self, app: &App) -> Result<Target> {
         if let Some(target) = self.opened.get() {

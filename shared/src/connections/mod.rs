@@ -16,7 +16,9 @@ pub use auth::Auth;
 pub use check::{Check, Verdict, check, path_to_check};
 pub use links::{Link, by_ids};
 pub(crate) use links::{for_run, for_testing, login};
-pub use oauth::{Authorization, Authorized, Callback, authorize, finish_authorization};
+pub use oauth::{
+    Authorization, Authorized, Callback, authorize, callback_url, finish_authorization,
+};
 
 use crate::actions::commit_change;
 use crate::agents::{Caller, Scope};
@@ -305,4 +307,17 @@ pub async fn list(
         paging.rows(),
     );
     Ok(paging.page(rows.all(&app.db).await?, |connection: &Connection| connection.id.clone()))
+}
+
+/// Those of a page of connectors, which is in order of key.
+pub async fn of_page(app: &App, caller: &Caller, page: &[Connector]) -> Result<Vec<Connection>> {
+    caller.require(Scope::Admin)?;
+    let Some((first, last)) = page.first().zip(page.last()) else { return Ok(Vec::new()) };
+    let connections = sql!(
+        select_connections!("AND c.key BETWEEN $2 AND $3 ORDER BY c.key, n.environment"),
+        &caller.workspace_id,
+        &first.key,
+        &last.key,
+    );
+    connections.all(&app.db).await
 }

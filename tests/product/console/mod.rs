@@ -4,6 +4,7 @@ mod builds;
 mod chromium;
 mod fleet;
 mod frame;
+mod governing;
 mod overview;
 mod playground;
 mod tools;

@@ -2,7 +2,7 @@
 
 mod authorizing;
 mod clients;
-mod provider;
+pub mod provider;
 mod renewing;
 
 use std::time::Duration;

@@ -110,7 +110,7 @@ async fn build_page(visit: &Visit, form: &Form, failure: Option<&Problem>) -> Re
         (ui::header("New build").under("Builds", "/console/builds").about(about))
         @if connectors.is_empty() {
             @let add = html! { @if visit.caller.is_admin() {
-                a.button.primary href="/console/connectors/new" { "Add a connector" }
+                a.button.primary href=(crate::console::connectors::NEW) { "Add a connector" }
             } };
             (ui::empty("First, an API to build on", "A build needs a connector, and a connection that allows build testing. An admin adds them.", add))
         } @else {

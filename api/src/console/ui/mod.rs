@@ -7,6 +7,7 @@ mod diff;
 mod exchange;
 mod field;
 mod icon;
+mod reveal;
 mod values;
 
 pub use blocks::{
@@ -18,4 +19,5 @@ pub use diff::diff;
 pub use exchange::{exchange, http_status, payload};
 pub use field::Field;
 pub use icon::Icon;
+pub use reveal::{more, rows, when};
 pub use values::{count, duration, money, number, prose, time};

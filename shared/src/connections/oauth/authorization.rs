@@ -55,6 +55,11 @@ struct Visit {
     redirect_uri: String,
 }
 
+/// One for each provider, so that no provider's code is sent to another (RFC 9700, 4.4.2.2).
+pub fn callback_url(app: &App, provider: &str) -> String {
+    format!("{}/v1/oauth/callback/{provider}", app.settings.public_url())
+}
+
 /// The connection keeps the tokens that it has until the person comes back with new ones.
 pub async fn authorize(app: &App, caller: &Caller, connection_id: &str) -> Result<Authorization> {
     connections::get(app, caller, connection_id).await?;
@@ -72,9 +77,7 @@ pub async fn authorize(app: &App, caller: &Caller, connection_id: &str) -> Resul
 
     let [state, verifier] =
         [(); 2].map(|()| BASE64_URL_SAFE_NO_PAD.encode(ids::random_bytes::<32>()));
-    // One for each provider, so that no provider's code is sent to another (RFC 9700, 4.4.2.2).
-    let redirect_uri =
-        format!("{}/v1/oauth/callback/{}", app.settings.public_url(), client.provider());
+    let redirect_uri = callback_url(app, client.provider());
     url.query_pairs_mut()
         .append_pair("response_type", "code")
         .append_pair("client_id", &client.client_id)
@@ -179,7 +182,7 @@ impl Callback {
 
 fn failed(why: &str) -> Error {
     let message = format!(
-        "Nothing was connected: {why}. An admin gets a new link with \
+        "Nothing was connected: {why}. An admin gets a new link in the console, or with \
          POST /v1/connections/{{id}}/authorize."
     );
     Error::new(Kind::Invalid, "authorization_failed", message)

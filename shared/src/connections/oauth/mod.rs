@@ -11,7 +11,9 @@ use anyhow::Context;
 use sandbox::Credentials;
 use serde::{Deserialize, Serialize};
 
-pub use authorization::{Authorization, Authorized, Callback, authorize, finish_authorization};
+pub use authorization::{
+    Authorization, Authorized, Callback, authorize, callback_url, finish_authorization,
+};
 pub(super) use client::Client;
 pub(super) use renewal::{TokenId, current, needs_authorization};
 
@@ -74,6 +76,10 @@ impl Grant {
     /// [`Grant::hiding`], and sends the access token, if there is one.
     pub fn authorizing(&self, credentials: Credentials) -> Option<Credentials> {
         Some(self.hiding(credentials).with_bearer(&self.access.as_ref()?.token))
+    }
+
+    pub fn takes_consent(&self) -> bool {
+        self.client.grant_type == GrantType::AuthorizationCode
     }
 
     /// What gets a new access token without a person.
