@@ -27,6 +27,7 @@ mod jobs;
 mod keeping;
 mod kinds;
 mod limits;
+mod manual;
 mod mcp;
 mod metering;
 mod money;

@@ -63,7 +63,7 @@ impl Shop {
 }
 
 /// Besides its spec: `/status/N` answers N, `/busy` answers 429 the first time, `/hang` never
-/// answers, and `/echo` returns the token.
+/// answers, `/search` finds one page, and `/echo` returns the token.
 async fn answer(State(log): State<Log>, request: Request) -> Response {
     let (parts, body) = request.into_parts();
     let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
@@ -100,6 +100,10 @@ async fn answer(State(log): State<Log>, request: Request) -> Response {
         ["busy"] if !is_repeat => refuse(429, "try again"),
         ["busy"] => Json(json!({"done": true})).into_response(),
         ["hang", ..] => std::future::pending().await,
+        ["search", ..] => {
+            let hit = json!({"name": "anvil", "url": "https://shop.example/1", "text": "Heavy."});
+            Json(json!({"hits": [hit]})).into_response()
+        }
         ["echo", ..] => Json(json!({"token": TOKEN})).into_response(),
         _ => refuse(404, "no such path"),
     }
