@@ -13,6 +13,7 @@ mod mcp;
 #[path = "../../tests/product/console/visitor.rs"]
 mod visitor;
 
+mod history;
 mod load;
 mod machine;
 mod peers;
@@ -30,6 +31,7 @@ mod pages;
 mod spec;
 mod spin;
 mod start;
+mod wide;
 
 use std::process::ExitCode;
 use std::time::Instant;
@@ -50,6 +52,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("start", || Box::pin(start::run())),
     ("spin", || Box::pin(spin::run())),
     ("pages", || Box::pin(pages::run())),
+    ("wide", || Box::pin(wide::run())),
     ("memory", || Box::pin(memory::run())),
     ("fleet-memory", || Box::pin(fleet::memory::run())),
     ("fleet-latency", || Box::pin(fleet::latency::run())),

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::visibility::{Standing, select_candidates};
 use super::{Approval, Definition, Parameters, require_sight};
 use crate::agents::{Caller, Scope};
-use crate::db::{Json, Tx, sql};
+use crate::db::{Json, Many, Tx, row, sql};
 use crate::events::{Notice, tools_topic};
 use crate::search::Index;
 use crate::{App, Error, Result, text};
@@ -134,14 +134,38 @@ async fn candidates(app: &App, caller: &Caller) -> Result<Arc<[Candidate]>> {
         ListId { agent_id: caller.agent_id.clone(), sees_all: caller.sees_all(), tools_revision };
     let load = async {
         let rows = select_candidates!(caller, "", "", "AND a.deleted_at IS NULL");
+        let rows: Vec<Row> = rows.all(&app.db).await?;
+        read_missing_definitions(app, &rows).await?;
         let mut candidates = Vec::new();
-        for row in rows.all(&app.db).await? {
+        for row in rows {
             candidates.push(Candidate::of(app, row).await?);
         }
         candidates.sort_by(|a, b| a.offered.key.cmp(&b.offered.key));
         Ok(candidates.into())
     };
     app.catalog.lists.get_or_insert_async(&id, load).await
+}
+
+/// Together, because a thousand reads of one would make a process's first list slow.
+async fn read_missing_definitions(app: &App, tools: &[Row]) -> Result<()> {
+    let kept = &app.catalog.definitions;
+    let missing = tools.iter().filter(|tool| !kept.contains_key(&(tool.id.clone(), tool.version)));
+    let stored = Many {
+        before: "SELECT v.action_id, v.version, v.definition, CAST(octet_length(v.definition) AS BIGINT) FROM (",
+        rows: missing.map(|tool| row![&tool.id, tool.version]).collect(),
+        after: ") AS wanted JOIN action_versions v
+                ON v.action_id = wanted.column1 AND v.version = wanted.column2",
+    };
+    for (id, version, definition, bytes) in stored.all(&app.db).await? {
+        kept.insert((id, version), Parsed::new(definition, bytes));
+    }
+    Ok(())
+}
+
+impl Parsed {
+    fn new(Json(definition): Json<Definition>, stored_bytes: i64) -> Self {
+        Self { definition: Arc::new(definition), stored_bytes: stored_bytes as u64 }
+    }
 }
 
 impl Candidate {
@@ -190,8 +214,8 @@ pub(crate) async fn definition(app: &App, id: &str, version: i64) -> Result<Arc<
             id,
             version,
         );
-        let (Json(definition), bytes): (_, i64) = stored.one(&app.db).await?;
-        Ok::<_, Error>(Parsed { definition: Arc::new(definition), stored_bytes: bytes as u64 })
+        let (definition, bytes) = stored.one(&app.db).await?;
+        Ok::<_, Error>(Parsed::new(definition, bytes))
     };
     let parsed = app.catalog.definitions.get_or_insert_async(&(id.to_owned(), version), load).await;
     Ok(parsed?.definition)
