@@ -18,7 +18,8 @@ mod shortcut;
 
 use std::sync::Arc;
 
-use axum::extract::Request;
+use axum::body::Body;
+use axum::extract::{DefaultBodyLimit, Request};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
@@ -30,7 +31,7 @@ use shared::config::Settings;
 use shared::{App, Problem};
 use url::Url;
 
-use crate::rest::{Call, MAX_BODY_BYTES};
+use crate::rest::{ApiError, Call, MAX_BODY_BYTES, read_body};
 use server::Server;
 use shortcut::Shortcut;
 
@@ -71,20 +72,24 @@ async fn answer(
     service: &Service,
     Call(app, caller): Call,
     mut request: Request,
-) -> Response {
+) -> Result<Response, ApiError> {
     changes::note_starting_point(&app, &caller, &mut request).await;
-    request.extensions_mut().insert(caller);
-    let response = match shortcut.answer(request).await {
-        Ok(response) => return response,
-        Err(request) => Box::pin(service.handle(request)).await,
-    };
+    let (mut parts, body) = request.into_parts();
+    parts.extensions.insert(caller);
+    let mut unread = Request::new(body);
+    DefaultBodyLimit::max(MAX_BODY_BYTES).apply(&mut unread);
+    let body = read_body(unread).await?;
+    if let Some(call) = shortcut.read(&parts, &body) {
+        return Ok(shortcut.answer(call, parts).await);
+    }
+    let response = Box::pin(service.handle(Request::from_parts(parts, Body::from(body)))).await;
     // rmcp forbids nothing but a foreign Host or Origin, and cannot name the setting.
     if response.status() == StatusCode::FORBIDDEN {
         let message = "This request's Host or Origin is not this server's. \
                        Set TOOLSMITH_PUBLIC_URL to the address that clients use.";
         let body = json!({"error": Problem::new("foreign_host", message)});
-        return (StatusCode::FORBIDDEN, Json(body)).into_response();
+        return Ok((StatusCode::FORBIDDEN, Json(body)).into_response());
     }
     // nginx would otherwise hold progress back.
-    ([("x-accel-buffering", "no")], response).into_response()
+    Ok(([("x-accel-buffering", "no")], response).into_response())
 }

@@ -1,12 +1,10 @@
 //! An ordinary `tools/call`, handed straight to the server.
 //!
-//! rmcp's transport starts a service with three tasks for each request, which costs as much as the
-//! run. This takes only a request that the transport would accept and answer with one message, and
+//! rmcp's transport starts a service with three tasks for each request, at a large share of a
+//! call's cost. This takes only a request that the transport would accept and answer with one message, and
 //! leaves it every other, so it has no refusals of its own.
 
 use axum::Json;
-use axum::body::{Body, HttpBody, to_bytes};
-use axum::extract::Request;
 use axum::http::header::{ACCEPT, CONTENT_TYPE, HOST, ORIGIN};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
@@ -26,8 +24,7 @@ use serde::Deserialize;
 
 use super::server::{Context, Server};
 
-/// A larger body is worth no second reading.
-const MAX_BODY_BYTES: u64 = 64 * 1024;
+type Ordinary = (CallToolRequestParams, Context);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -59,17 +56,7 @@ impl Shortcut {
         Self { server, hosts, peers }
     }
 
-    /// The answer, or the request back.
-    pub async fn answer(&self, request: Request) -> Result<Response, Request> {
-        let is_small = request.body().size_hint().upper().is_some_and(|it| it <= MAX_BODY_BYTES);
-        if !is_small || request.method() != Method::POST || !self.is_ordinary(request.headers()) {
-            return Err(request);
-        }
-        let (parts, body) = request.into_parts();
-        let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
-        let Some((params, mut context)) = self.read(&parts, &body) else {
-            return Err(Request::from_parts(parts, Body::from(body)));
-        };
+    pub async fn answer(&self, (params, mut context): Ordinary, parts: Parts) -> Response {
         context.extensions.insert(parts);
         let id = context.id.clone();
         let handling = self.server.handle_request(CallToolRequest::new(params).into(), context);
@@ -77,7 +64,7 @@ impl Shortcut {
             Ok(result) => ServerJsonRpcMessage::response(result, id),
             Err(error) => ServerJsonRpcMessage::error(error, Some(id)),
         };
-        Ok(Json(message).into_response())
+        Json(message).into_response()
     }
 
     fn is_ordinary(&self, headers: &HeaderMap) -> bool {
@@ -92,7 +79,10 @@ impl Shortcut {
             && !unusual.iter().any(|name| headers.contains_key(*name))
     }
 
-    fn read(&self, parts: &Parts, body: &[u8]) -> Option<(CallToolRequestParams, Context)> {
+    pub fn read(&self, parts: &Parts, body: &[u8]) -> Option<Ordinary> {
+        if parts.method != Method::POST || !self.is_ordinary(&parts.headers) {
+            return None;
+        }
         let header = |name| only(&parts.headers, name);
         let named = header(HEADER_MCP_PROTOCOL_VERSION)?;
         let (revision, peer) = self.peers.iter().find(|(known, _)| known.as_str() == named)?;

@@ -70,27 +70,34 @@ impl<T: DeserializeOwned> FromRequest<App> for CallWith<T> {
     }
 }
 
-async fn read_json(request: Request) -> Result<Value, Error> {
-    let malformed = |why: String| Error::new(Kind::Invalid, "invalid_json", why);
+/// Refuses a body that is too large, as bytes or as JSON.
+pub async fn read_body(request: Request) -> Result<Bytes, Error> {
+    let too_large = |message| Error::new(Kind::TooLarge, "too_large", message);
     let bytes =
         Bytes::from_request(request, &()).await.map_err(|refusal| match refusal.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => {
-                let message =
-                    "The body is too large: a spec may be 64 MiB, and anything else 10 MiB.";
-                Error::new(Kind::TooLarge, "too_large", message)
-            }
+            StatusCode::PAYLOAD_TOO_LARGE => too_large(
+                "The body is too large: a spec may be 64 MiB, and anything else 10 MiB.".to_owned(),
+            ),
             _ => malformed(refusal.body_text()),
         })?;
+    if str::from_utf8(&bytes).is_ok_and(|text| has_more_values(text, MAX_BODY_VALUES)) {
+        return Err(too_large(format!("The body holds more than {MAX_BODY_VALUES} JSON values.")));
+    }
+    Ok(bytes)
+}
+
+fn malformed(why: String) -> Error {
+    Error::new(Kind::Invalid, "invalid_json", why)
+}
+
+async fn read_json(request: Request) -> Result<Value, Error> {
+    let bytes = read_body(request).await?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     if bytes.trim_ascii().is_empty() {
         return Ok(json!({}));
     }
     let text =
         str::from_utf8(bytes).map_err(|why| malformed(format!("The body is not UTF-8: {why}.")))?;
-    if has_more_values(text, MAX_BODY_VALUES) {
-        let message = format!("The body holds more than {MAX_BODY_VALUES} JSON values.");
-        return Err(Error::new(Kind::TooLarge, "too_large", message));
-    }
     match serde_json::from_str(text) {
         Ok(body @ Value::Object(_)) => Ok(body),
         Ok(_) => Err(malformed("The body must be a JSON object.".to_owned())),

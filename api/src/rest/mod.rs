@@ -27,7 +27,7 @@ use utoipa::{OpenApi, PartialSchema};
 use utoipa_axum::router::OpenApiRouter;
 
 pub(crate) use error::ApiError;
-pub(crate) use extract::{Call, MAX_BODY_VALUES, identify, typed};
+pub(crate) use extract::{Call, MAX_BODY_VALUES, identify, read_body, typed};
 
 /// Room for a run's largest input. Only a connector, which may carry a spec, gets more.
 pub(crate) const MAX_BODY_BYTES: usize = shared::actions::schema::MAX_INPUT_BYTES + 1024 * 1024;

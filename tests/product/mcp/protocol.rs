@@ -167,3 +167,25 @@ async fn independent_calls_run_side_by_side() {
         assert_eq!(run["status"], "succeeded");
     }
 }
+
+#[tokio::test]
+async fn a_body_of_too_many_values_is_refused_unread() {
+    let world = World::unconnected(&[]).await;
+    let call = json!({"name": "get_balance", "arguments": {"many": vec![0; 2_000_001]}});
+    let request = Mcp::of(&world.agent).post("tools/call", call);
+    let message = crate::harness::Client::send(request).await.refused(413, "too_large");
+    assert!(message.contains("JSON values"), "{message}");
+}
+
+#[tokio::test]
+async fn a_call_is_answered_alike_with_and_without_an_origin() {
+    let world = World::unconnected(&[]).await;
+    for revision in ["2024-11-05", "2025-06-18", "2025-11-25", super::client::NEWEST] {
+        for name in ["get_balance", "no_such_tool"] {
+            let mcp = Mcp { revision, ..Mcp::of(&world.agent) };
+            let call = || mcp.post("tools/call", json!({"name": name}));
+            let send = async |call| crate::harness::Client::send(call).await.expect(200);
+            assert_eq!(send(call()).await, send(call().header("origin", &world.agent.url)).await);
+        }
+    }
+}
