@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use redis::AsyncTypedCommands;
 use redis::aio::ConnectionManager;
 use sandbox::{Egress, Sandbox};
 use tokio::time::Instant;
@@ -102,15 +101,6 @@ impl App {
             ready_tools: runs::ReadyTools::default(),
             run_writes: Batches::default(),
         })))
-    }
-
-    /// Succeeds if the store and Redis answer.
-    pub async fn ping(&self) -> Result<()> {
-        sql!("SELECT id FROM installation").finds(&self.db).await?;
-        if let Some(redis) = &self.redis {
-            redis.clone().ping().await.context("Redis does not answer")?;
-        }
-        Ok(())
     }
 
     /// Reads something again at each change to it, until it is `done` or `patience` runs out.

@@ -51,7 +51,7 @@ pub struct StuckBuild {
 
 text_enum! {
     pub enum StuckReason {
-        /// Its worker went silent, and a whole lease later no other has taken it.
+        /// It lost its worker, and a whole lease later no other has taken it.
         Abandoned,
         /// It has lost two workers or more on one step.
         Crashing,
@@ -116,10 +116,9 @@ pub async fn survey(app: &App) -> Result<Fleet> {
 
 impl Begun {
     fn stuck(self, now: Timestamp, lease: Duration) -> Option<StuckBuild> {
-        let was_handed_back = self.lease_until == Timestamp(0);
         let reason = if self.claims_without_progress >= CRASHING_AT_CLAIM {
             StuckReason::Crashing
-        } else if !was_handed_back && self.lease_until + lease < now {
+        } else if self.lease_until + lease < now {
             StuckReason::Abandoned
         } else if self.lease_until > now && self.claimed_at? + SLOW_AFTER < now {
             StuckReason::Slow

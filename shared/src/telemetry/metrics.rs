@@ -25,9 +25,9 @@ pub const BUCKETS: [(&str, &[f64]); 3] = [
     (STEP_SECONDS, &[0.01, 0.05, 0.25, 0.5, 1., 2.5, 5., 10., 20., 30., 60., 120., 300.]),
 ];
 
-/// The failures that are the operator's to mend, and that alerts watch.
-const OPERATORS_FAILURES: [&str; 4] =
-    ["model_rejected", "model_unavailable", "test_interrupted", "workers_lost"];
+/// The failures that are the operator's to mend. Others appear when they first occur.
+const OPERATORS_FAILURES: [&str; 5] =
+    ["model_rejected", "model_unavailable", "queue_timeout", "test_interrupted", "workers_lost"];
 
 /// How one request to the model ended.
 #[derive(Clone, Copy, strum::Display, VariantArray)]

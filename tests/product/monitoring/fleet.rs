@@ -58,7 +58,6 @@ async fn a_stuck_build_is_listed_with_its_reason() {
         ("claims_without_progress = 2", json!([]), 0),
         ("claimed_at = claimed_at - 3600000", json!(["slow"]), 0),
         ("lease_until = created_at", json!([]), 1),
-        ("lease_until = 0", json!([]), 1),
         ("lease_until = created_at - 3600001", json!(["abandoned"]), 1),
         ("claims_without_progress = 3", json!(["crashing"]), 1),
     ] {
