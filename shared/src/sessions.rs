@@ -18,7 +18,7 @@ pub struct Session {
 
 /// The token of a new session.
 pub async fn start(app: &App, api_key: &str) -> Result<String> {
-    Caller::authenticate(app, api_key).await?;
+    Caller::authenticate(app, api_key).await?.count_request(app)?;
     insert(app, &ids::digest(api_key.trim()), false).await
 }
 

@@ -1,9 +1,12 @@
 //! Many calls at once share reads and commits, and each still gets its own answer.
 
+use std::time::Duration;
+
 use futures::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
 
+use crate::console::Visitor;
 use crate::harness::{Answer, Client, TOKEN, World, script};
 
 async fn call(client: &Client, key: &str, input: Value) -> Answer {
@@ -90,17 +93,58 @@ async fn a_change_on_one_server_holds_for_the_next_call_on_another() {
 
 #[tokio::test]
 async fn a_key_past_its_rate_is_refused_and_others_are_not() {
-    let world = World::unconnected(&[("TOOLSMITH_RATE_LIMIT", "2")]).await;
+    let world = World::unconnected(&[("TOOLSMITH_RATE_LIMIT", "5")]).await;
     let flood = (0..200).map(|_| world.agent.request(Method::GET, "/v1/balance").send());
     let answers: Vec<_> = join_all(flood).await.into_iter().map(Result::unwrap).collect();
     let (served, refused): (Vec<_>, Vec<_>) =
         answers.into_iter().partition(|it| it.status() == 200);
 
-    assert!(served.len() >= 2 && !refused.is_empty());
+    assert!(served.len() >= 5 && !refused.is_empty());
     for refusal in refused {
         assert_eq!(refusal.status(), 429);
         assert_eq!(refusal.headers()["retry-after"], "1");
         assert!(refusal.text().await.unwrap().contains("TOOLSMITH_RATE_LIMIT"));
     }
     world.admin.get("/v1/balance").await.expect(200);
+
+    let visitor =
+        Visitor::of(&world.admin.new_agent(json!({"key": "person", "scopes": ["admin"]})).await)
+            .await;
+    let pages = join_all((0..200).map(|_| visitor.get("/console/tools"))).await;
+    assert!(pages.iter().any(|page| page.status == 429));
+}
+
+#[tokio::test]
+async fn a_body_that_comes_late_does_not_run_a_tool_that_has_gone_since() {
+    let world = World::new().await;
+    world.admin.save_template("item", "GET", "/items/1").await.expect(201);
+    world.agent.run("item", json!({})).await;
+
+    let (send_body, body) = futures::channel::oneshot::channel::<&str>();
+    let body = reqwest::Body::wrap_stream(futures::stream::once(body));
+    let slow = tokio::spawn(Client::send(
+        world.agent.request(Method::POST, "/v1/actions/item/run").body(body),
+    ));
+    let pause = || tokio::time::sleep(Duration::from_millis(300));
+    pause().await;
+    world.admin.delete("/v1/actions/item").await.expect(200);
+    pause().await;
+    send_body.send("{}").unwrap();
+    slow.await.unwrap().refused(404, "not_found");
+}
+
+#[tokio::test]
+async fn a_result_is_kept_until_the_store_takes_it() {
+    let world = World::new().await;
+    let body =
+        "await fetch('/items/1'); await new Promise(done => setTimeout(done, 1000)); return 7;";
+    world.admin.post("/v1/actions", script("slow", body)).await.expect(201);
+    let outage = async {
+        world.shop.until_sent("GET /items/1").await;
+        world.store.sql("ALTER TABLE runs RENAME COLUMN logs TO away").await;
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        world.store.sql("ALTER TABLE runs RENAME COLUMN away TO logs").await;
+    };
+    let (run, ()) = tokio::join!(world.admin.run("slow", json!({})), outage);
+    assert_eq!(run["output"], 7);
 }

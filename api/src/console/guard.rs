@@ -49,6 +49,7 @@ pub async fn admit(app: App, scope: Option<Scope>, request: Request, next: Next)
 }
 
 async fn serve(visit: &Visit, scope: Option<Scope>, request: Request, next: Next) -> Reply {
+    visit.caller.count_request(&visit.app)?;
     scope.map_or(Ok(()), |scope| visit.caller.require(scope))?;
     let (mut parts, body) = request.into_parts();
     if parts.method == Method::POST {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::builds::Rebuild;
-use crate::db::{Many, Tx, row, sql};
+use crate::db::{Many, Tx, row};
 use crate::{Result, text};
 
 /// Fewer in a row are usually just callers asking for things that do not exist.
@@ -56,27 +56,20 @@ impl<'a> Streaks<'a> {
         };
     }
 
+    /// One pass in order of id, so that two processes take the rows' locks in the same order.
     pub async fn store(self, tx: &mut Tx) -> Result<()> {
-        let broken = self.0.iter().filter(|(_, streak)| streak.was_broken);
-        let reset = Many {
-            before: "UPDATE actions SET failure_streak = 0 WHERE failure_streak > 0 AND (id, version) IN (",
-            rows: broken.map(|((id, version), _)| row![*id, *version]).collect(),
-            after: ")",
+        let values = |((id, version), streak): ((&str, i64), Streak)| {
+            let last_failure = streak.last_failure.map(|message| text::clip(message, 1000));
+            row![id, version, streak.was_broken, streak.failures, last_failure.as_deref()]
         };
-        reset.run(tx).await?;
-        for ((action_id, version), streak) in self.0 {
-            let Some(last_failure) = streak.last_failure else { continue };
-            sql!(
-                "UPDATE actions SET failure_streak = failure_streak + $3, last_failure = $4
-                 WHERE id = $1 AND version = $2",
-                action_id,
-                version,
-                streak.failures,
-                &*text::clip(last_failure, 1000),
-            )
-            .run(&mut *tx)
-            .await?;
-        }
-        Ok(())
+        let update = Many {
+            before: "UPDATE actions SET last_failure = COALESCE(s.column5, last_failure),
+                       failure_streak = s.column4 + CASE WHEN s.column3 THEN 0 ELSE failure_streak END
+                     FROM (",
+            rows: self.0.into_iter().map(values).collect(),
+            after: ") AS s WHERE id = s.column1 AND version = s.column2
+                      AND (s.column4 > 0 OR failure_streak > 0)",
+        };
+        update.run(tx).await.map(drop)
     }
 }

@@ -1,6 +1,7 @@
 //! Who is calling, and what they may do.
 
 use std::collections::{BTreeSet, HashMap};
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -13,6 +14,8 @@ use crate::{App, Error, Kind, Result, Timestamp, ids, text};
 
 /// Where an agent's host application passes the conversation's state.
 pub const STATE_HEADER: &str = "Toolsmith-State";
+/// A request's body may come long after the headers that were authenticated.
+const REVISION_IS_CURRENT_FOR: Duration = Duration::from_millis(100);
 const MAX_STATE_BYTES: usize = 8 * 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -47,9 +50,10 @@ pub struct Caller {
     /// The key that it came with, if any.
     #[sqlx(default)]
     pub(super) key_hash: String,
-    /// The workspace's `tools_revision` when that key was checked.
     #[sqlx(default)]
-    pub(crate) revision: Option<i64>,
+    revision: i64,
+    #[sqlx(skip)]
+    checked_at: Option<Instant>,
     /// The conversation's state: an object, or null where none was passed.
     #[sqlx(skip)]
     pub(crate) state: Value,
@@ -82,11 +86,14 @@ impl Batched for KeyLookup {
             rows: hashes.into_iter().map(|hash| row![hash]).collect(),
             after: ")",
         };
+        let checked_at = Some(Instant::now());
         let holders: Vec<Holder> = holders.all(&app.db).await?;
         let now = Timestamp::now();
         let live = holders.iter().filter(|holder| holder.expires_at.is_none_or(|end| end > now));
         let by_hash: HashMap<_, _> = live.map(|it| (&it.caller.key_hash, &it.caller)).collect();
-        Ok(lookups.iter().map(|lookup| by_hash.get(&lookup.0).copied().cloned()).collect())
+        let holder_of =
+            |lookup: &Self| Some(Caller { checked_at, ..(*by_hash.get(&lookup.0)?).clone() });
+        Ok(lookups.iter().map(holder_of).collect())
     }
 }
 
@@ -147,6 +154,11 @@ impl Caller {
             attended,
             ..self.clone()
         }
+    }
+
+    /// The workspace's `tools_revision`, if it has only just been read.
+    pub(crate) fn revision(&self) -> Option<i64> {
+        (self.checked_at?.elapsed() < REVISION_IS_CURRENT_FOR).then_some(self.revision)
     }
 
     pub fn workspace_id(&self) -> &str {

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use tokio::sync::oneshot;
@@ -12,9 +13,16 @@ use tokio::sync::oneshot;
 use crate::{App, Error, Result};
 
 const MAX_BATCH: usize = 256;
+const MAX_BATCH_BYTES: usize = 4 * 1024 * 1024;
+/// A batch on a connection that has gone silent holds up the next for no longer.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 pub(crate) trait Batched: Sized + Send + Sync + 'static {
     type Answer: Send + 'static;
+
+    fn bytes(&self) -> usize {
+        0
+    }
 
     /// An answer for each, in order. An error must leave nothing done.
     fn all(app: &App, items: &[Self]) -> impl Future<Output = Result<Vec<Self::Answer>>> + Send;
@@ -57,27 +65,31 @@ impl<T: Batched> Batches<T> {
             // Tasks that are ready to run may have something to add.
             tokio::task::yield_now().await;
             let Some(batch) = self.take(&lane) else { return };
-            // A panic must not leave the lane without its task.
-            let _ =
-                futures::FutureExt::catch_unwind(std::panic::AssertUnwindSafe(answer(&app, batch)))
-                    .await;
+            let _ = tokio::time::timeout(PATIENCE, tokio::spawn(answer(app.clone(), batch))).await;
         }
     }
 
     fn take(&self, lane: &str) -> Option<Vec<Waiter<T>>> {
         let mut lanes = self.lanes();
         let waiting = lanes.get_mut(lane)?;
+        waiting.retain(|(_, reply)| !reply.is_closed());
         if waiting.is_empty() {
             lanes.remove(lane);
             return None;
         }
-        Some(waiting.drain(..waiting.len().min(MAX_BATCH)).collect())
+        let mut bytes = 0;
+        let has_room = |(item, _): &&Waiter<T>| {
+            bytes += item.bytes();
+            bytes <= MAX_BATCH_BYTES
+        };
+        let count = waiting.iter().take(MAX_BATCH).take_while(has_room).count();
+        Some(waiting.drain(..count.max(1)).collect())
     }
 }
 
-async fn answer<T: Batched>(app: &App, batch: Vec<Waiter<T>>) {
+async fn answer<T: Batched>(app: App, batch: Vec<Waiter<T>>) {
     let (items, replies): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
-    match T::all(app, &items).await {
+    match T::all(&app, &items).await {
         Ok(answers) => {
             replies
                 .into_iter()
@@ -85,9 +97,10 @@ async fn answer<T: Batched>(app: &App, batch: Vec<Waiter<T>>) {
                 .for_each(|(reply, answer)| drop(reply.send(Ok(answer))));
         }
         Err(error) if items.len() > 1 && may_be_one_items_fault(&error) => {
-            for waiter in items.into_iter().zip(replies) {
-                Box::pin(answer(app, vec![waiter])).await;
-            }
+            let mut first: Vec<_> = items.into_iter().zip(replies).collect();
+            let second = first.split_off(first.len() / 2);
+            Box::pin(answer(app.clone(), first)).await;
+            Box::pin(answer(app, second)).await;
         }
         Err(error) => {
             replies

@@ -1,7 +1,7 @@
 //! A run from start to end: visible, valid, approved, charged, executed, recorded.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use sandbox::{Failure, FailureCode, Limits, Outcome};
@@ -15,8 +15,11 @@ use crate::agents::{Caller, Scope};
 use crate::db::{Json, sql};
 use crate::events::Notice;
 use crate::ledger::{self, Account, EntryKind};
+use crate::telemetry::metrics;
 use crate::{App, Error, Money, Result, Timestamp};
 use crate::{idempotency, ids, webhooks, workspaces};
+
+const RECORD_AGAIN_AFTER: Duration = Duration::from_millis(250);
 
 pub async fn run(app: &App, caller: &Caller, key: &str, input: Value) -> Result<Run> {
     caller.require(Scope::Run)?;
@@ -174,6 +177,7 @@ impl Started<'_> {
             Err(Error::Refused(_, why)) => Failure::new(FailureCode::NoAccessToken, why.message),
             Err(error) => {
                 tracing::error!(run = self.id, "the sandbox failed: {error:#}");
+                metrics::count_internal_error();
                 interruption()
             }
         };
@@ -183,12 +187,8 @@ impl Started<'_> {
 
     async fn record(&self, app: &App, outcome: &Outcome) -> Result<bool> {
         let status = status_of(outcome);
-        match status {
-            Status::Succeeded => metrics::counter!("toolsmith_runs_total", "status" => "succeeded"),
-            _ => metrics::counter!("toolsmith_runs_total", "status" => "failed"),
-        }
-        .increment(1);
-        let ending = Ending {
+        metrics::count_run(outcome.result.is_ok());
+        let ending = Arc::new(Ending {
             id: self.id.to_owned(),
             action_id: self.action_id.to_owned(),
             version: self.version,
@@ -198,8 +198,17 @@ impl Started<'_> {
             requests: Json(&outcome.requests).text(),
             logs: Json(&outcome.logs).text(),
             duration_ms: outcome.duration_ms as i64,
-        };
-        Ok(matches!(Write::End(ending).commit(app, self.workspace_id).await?, Written::Done))
+        });
+        // The tool has run, and this is the only copy of its result.
+        let give_up_at = Instant::now() + app.settings.lease();
+        loop {
+            match Write::End(ending.clone()).commit(app, self.workspace_id).await {
+                Err(_) if Instant::now() < give_up_at => {
+                    tokio::time::sleep(RECORD_AGAIN_AFTER).await
+                }
+                written => return Ok(matches!(written?, Written::Done)),
+            }
+        }
     }
 }
 
@@ -225,6 +234,9 @@ async fn refund(app: &App, id: &str, failure: Failure) -> Result<()> {
     )
     .optional(&mut tx)
     .await?;
+    if charged.is_some() {
+        metrics::count_run(false);
+    }
     if let Some((workspace_id, agent_id, cost)) = &charged
         && *cost > Money::ZERO
     {

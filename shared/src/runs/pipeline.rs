@@ -21,7 +21,7 @@ const RESPONSE_BYTES_IN_TESTS: usize = 1024 * 1024;
 pub(crate) struct Plan(Arc<Parts>);
 
 struct Parts {
-    definition: Definition,
+    definition: Arc<Definition>,
     validator: Arc<schema::Validator>,
     links: Vec<Link>,
     operations: Option<Vec<Declared>>,
@@ -35,19 +35,19 @@ enum Executor {
 }
 
 impl Plan {
-    pub fn new(app: &App, definition: &Definition, links: &[Link]) -> Result<Self> {
+    pub fn new(app: &App, definition: Arc<Definition>, links: &[Link]) -> Result<Self> {
         let link_of = |key: &str| {
             let link = links.iter().find(|link| link.connector.key == key);
             link.cloned().ok_or_else(|| connection_gone(key))
         };
-        let external = external::Call::of(definition).map(Box::new).map(Executor::External);
+        let external = external::Call::of(&definition).map(Box::new).map(Executor::External);
         let web = || web::Tool::of(&definition.implementation).map(Executor::Web);
         Ok(Self(Arc::new(Parts {
             links: definition.connectors().into_iter().map(link_of).collect::<Result<_>>()?,
             validator: schema::validator(app, "input_schema", &definition.input_schema)?,
             operations: definition.declared()?,
             executor: external.or_else(web).unwrap_or(Executor::Sandbox),
-            definition: definition.clone(),
+            definition,
         })))
     }
 
@@ -85,7 +85,7 @@ impl Call {
         input: Value,
         links: &[Link],
     ) -> Result<Self> {
-        Plan::new(app, definition, links)?.call(input)
+        Plan::new(app, Arc::new(definition.clone()), links)?.call(input)
     }
 
     /// Puts the `build_testing` gate and the write journal in front of the call.

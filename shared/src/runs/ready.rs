@@ -2,36 +2,50 @@
 
 use std::sync::Arc;
 
+use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
 use super::pipeline::Plan;
 use crate::actions::{self, Candidate};
 use crate::agents::Caller;
 use crate::connections::{self, Link};
-use crate::{App, Result};
+use crate::{App, Json, Result};
 
 const KEPT_TOOLS: usize = 2048;
+const KEPT_BYTES: u64 = 32 * 1024 * 1024;
+/// Beside its definition: the connection, and what finds its secrets.
+const BYTES_PER_TOOL: u64 = 8 * 1024;
 
 pub(super) struct Ready {
     pub tool: Candidate,
     pub plan: Plan,
+    definition_bytes: u64,
     /// The workspace's, from before any of this was read.
     revision: i64,
 }
 
 /// By agent and key. An entry serves only a caller that was authenticated at its revision, so
 /// a change in any process holds for the very next call, with no notice to lose.
-pub(crate) struct ReadyTools(Cache<(String, String), Arc<Ready>>);
+pub(crate) struct ReadyTools(Cache<(String, String), Arc<Ready>, BySize>);
+
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<(String, String), Arc<Ready>> for BySize {
+    fn weight(&self, _: &(String, String), ready: &Arc<Ready>) -> u64 {
+        BYTES_PER_TOOL + ready.definition_bytes
+    }
+}
 
 impl Default for ReadyTools {
     fn default() -> Self {
-        Self(Cache::new(KEPT_TOOLS))
+        Self(Cache::with_weighter(KEPT_TOOLS, KEPT_BYTES, BySize))
     }
 }
 
 impl Ready {
     pub async fn find(app: &App, caller: &Caller, key: &str) -> Result<Arc<Self>> {
-        let Some(revision) = caller.revision else {
+        let Some(revision) = caller.revision() else {
             return Ok(Arc::new(Self::read(app, caller, key, 0).await?));
         };
         let id = (caller.agent_id.clone(), key.to_owned());
@@ -60,7 +74,8 @@ impl Ready {
         for connector in tool.offered.definition.connectors() {
             links.push(connections::for_run(app, workspace_id, connector, environment).await?);
         }
-        let plan = Plan::new(app, &tool.offered.definition, &links)?;
-        Ok(Self { tool, plan, revision })
+        let plan = Plan::new(app, tool.offered.definition.clone(), &links)?;
+        let definition_bytes = Json(&*tool.offered.definition).text().len() as u64;
+        Ok(Self { tool, plan, definition_bytes, revision })
     }
 }

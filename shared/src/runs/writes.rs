@@ -2,6 +2,7 @@
 //! durable when it returns, and shares its commit with those of other runs.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use sandbox::Failure;
 
@@ -45,7 +46,7 @@ pub(crate) struct Ending {
 
 pub(crate) enum Write {
     Open(Opening),
-    End(Ending),
+    End(Arc<Ending>),
 }
 
 pub(crate) enum Written {
@@ -67,12 +68,19 @@ impl Write {
 impl Batched for Write {
     type Answer = Written;
 
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Open(run) => run.input.len(),
+            Self::End(run) => run.output.len() + run.requests.len() + run.logs.len(),
+        }
+    }
+
     async fn all(app: &App, writes: &[Self]) -> Result<Vec<Written>> {
         let (mut openings, mut endings) = (Vec::new(), Vec::new());
         for write in writes {
             match write {
                 Self::Open(opening) => openings.push(opening),
-                Self::End(ending) => endings.push(ending),
+                Self::End(ending) => endings.push(&**ending),
             }
         }
         let mut tx = app.db.begin().await?;

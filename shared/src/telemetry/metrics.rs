@@ -83,6 +83,14 @@ pub fn count_model_call(outcome: ModelCall) {
     counter!(MODEL_CALLS, "outcome" => outcome.to_string()).increment(1);
 }
 
+pub(crate) fn count_run(succeeded: bool) {
+    // Literal labels are not allocated for each call.
+    match succeeded {
+        true => counter!(RUNS, "status" => "succeeded").increment(1),
+        false => counter!(RUNS, "status" => "failed").increment(1),
+    }
+}
+
 pub fn count_internal_error() {
     counter!(INTERNAL_ERRORS).increment(1);
 }
