@@ -15,7 +15,7 @@ use crate::{App, Error, Kind, Result, Timestamp, ids, text};
 /// Where an agent's host application passes the conversation's state.
 pub const STATE_HEADER: &str = "Toolsmith-State";
 /// A request's body may come long after the headers that were authenticated.
-const REVISION_IS_CURRENT_FOR: Duration = Duration::from_millis(100);
+const CHECK_HOLDS_FOR: Duration = Duration::from_millis(100);
 const MAX_STATE_BYTES: usize = 8 * 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -152,13 +152,23 @@ impl Caller {
             environment,
             groups,
             attended,
+            checked_at: None,
             ..self.clone()
         }
     }
 
-    /// The workspace's `tools_revision`, if it has only just been read.
+    /// With its key checked again, unless that has only just been done.
+    pub(crate) async fn current(&self, app: &App) -> Result<Self> {
+        if self.checked_at.is_none_or(|at| at.elapsed() < CHECK_HOLDS_FOR) {
+            return Ok(self.clone());
+        }
+        let again = Self::of_key_hash(app, &self.key_hash).await?;
+        Ok(Self { state: self.state.clone(), idempotency: self.idempotency.clone(), ..again })
+    }
+
+    /// The workspace's `tools_revision` when its key was checked.
     pub(crate) fn revision(&self) -> Option<i64> {
-        (self.checked_at?.elapsed() < REVISION_IS_CURRENT_FOR).then_some(self.revision)
+        self.checked_at.map(|_| self.revision)
     }
 
     pub fn workspace_id(&self) -> &str {

@@ -22,8 +22,8 @@ use crate::{idempotency, ids, webhooks, workspaces};
 const RECORD_AGAIN_AFTER: Duration = Duration::from_millis(250);
 
 pub async fn run(app: &App, caller: &Caller, key: &str, input: Value) -> Result<Run> {
+    let (app, caller, key) = (app.clone(), caller.current(app).await?, key.to_owned());
     caller.require(Scope::Run)?;
-    let (app, caller, key) = (app.clone(), caller.clone(), key.to_owned());
     to_the_end(&app.clone(), async move {
         if caller.idempotency.is_none() {
             return start(&app, &caller, &key, input).await;
@@ -77,7 +77,7 @@ pub(super) async fn start_ready(
 
     let (id, cost, created_at) = (opening.id.clone(), opening.cost, opening.created_at);
     let (workspace_id, version) = (&caller.workspace_id, tool.offered.version);
-    if let Written::Refused(unpaid) = Write::Open(opening).commit(app, workspace_id).await? {
+    if let Written::Refused(unpaid) = Write::Open(Box::new(opening)).commit(app, workspace_id).await? {
         return Err(unpaid);
     }
     let started = Started { id: &id, workspace_id, action_id: &tool.id, version };

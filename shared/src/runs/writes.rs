@@ -45,7 +45,7 @@ pub(crate) struct Ending {
 }
 
 pub(crate) enum Write {
-    Open(Opening),
+    Open(Box<Opening>),
     End(Arc<Ending>),
 }
 
@@ -79,7 +79,7 @@ impl Batched for Write {
         let (mut openings, mut endings) = (Vec::new(), Vec::new());
         for write in writes {
             match write {
-                Self::Open(opening) => openings.push(opening),
+                Self::Open(opening) => openings.push(&**opening),
                 Self::End(ending) => endings.push(&**ending),
             }
         }
