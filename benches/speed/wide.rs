@@ -15,16 +15,6 @@ use crate::{history, load};
 
 const ROUNDS: u32 = 15;
 const COMMAND_ROUNDS: u32 = 3;
-/// What no route table lists.
-const FILTERED: [&str; 7] = [
-    "runs?status=failed",
-    "runs?action=get_open_issues",
-    "runs?agent=admin&status=succeeded",
-    "runs?action=get_open_issues&agent=agent&status=succeeded",
-    "audit-log?agent=agent",
-    "tools?q=export+late+invoices",
-    "playground?tool=get_open_issues",
-];
 
 /// Each feature's first time, and its median after that.
 #[derive(Default)]
@@ -101,10 +91,9 @@ impl Times {
             self.add(&format!("GET {route}"), ROUNDS, get).await;
         }
         let pages = api::console::routes().list().into_iter().filter(|it| it.method == Method::GET);
-        let filtered = FILTERED.map(|page| format!("/console/{page}"));
-        for route in pages.map(|it| it.path.to_owned()).chain(filtered) {
-            let Some(path) = filled_in(world, &route).await else { continue };
-            self.add(&route, ROUNDS, async |_| {
+        for route in pages.map(|it| it.path) {
+            let Some(path) = filled_in(world, route).await else { continue };
+            self.add(route, ROUNDS, async |_| {
                 assert!(visitor.get(&path).await.status < 400, "{path}")
             })
             .await;

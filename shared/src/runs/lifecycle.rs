@@ -77,7 +77,9 @@ pub(super) async fn start_ready(
 
     let (id, cost, created_at) = (opening.id.clone(), opening.cost, opening.created_at);
     let (workspace_id, version) = (&caller.workspace_id, tool.offered.version);
-    if let Written::Refused(unpaid) = Write::Open(Box::new(opening)).commit(app, workspace_id).await? {
+    if let Written::Refused(unpaid) =
+        Write::Open(Box::new(opening)).commit(app, workspace_id).await?
+    {
         return Err(unpaid);
     }
     let started = Started { id: &id, workspace_id, action_id: &tool.id, version };
