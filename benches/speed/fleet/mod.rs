@@ -74,7 +74,7 @@ impl Fleet {
             ("TOOLSMITH_MODEL", "scripted"),
             ("TOOLSMITH_MODEL_PRICE", "3,15"),
             ("TOOLSMITH_RATE_LIMIT", "1000000"),
-            ("TOOLSMITH_LOG", "warn,toolsmith=info"),
+            ("TOOLSMITH_LOG", "error,toolsmith=info"),
             ("TOKIO_WORKER_THREADS", &machine::cores().to_string()),
         ])
         .await;

@@ -122,9 +122,8 @@ pub(crate) async fn end_overdue(app: &App) -> Result<()> {
          again later, or ask the operator for more workers."
     );
     for id in overdue.iter().take_while(|_| !app.stopping.is_cancelled()) {
-        if let Some((lease, _)) = Lease::claim(app, id).await? {
-            lease.settle(Ending::Failed(Problem::new("queue_timeout", &message))).await?;
-        }
+        let ending = Ending::Failed(Problem::new("queue_timeout", &message));
+        Lease::settle_unattended(app, id, ending).await?;
     }
     Ok(())
 }

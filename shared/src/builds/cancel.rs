@@ -27,9 +27,8 @@ pub(crate) async fn request_cancel(on: impl Into<On<'_>>, id: &str) -> Result<()
 
 /// Settles a build that no worker has, and otherwise tells its worker.
 pub(crate) async fn deliver_cancel(app: &App, id: &str) -> Result<()> {
-    match Lease::claim(app, id).await? {
-        Some((lease, _)) => lease.settle(Ending::Cancelled).await?,
-        None => app.bus.publish(id, Notice::CancelRequested),
+    if !Lease::settle_unattended(app, id, Ending::Cancelled).await? {
+        app.bus.publish(id, Notice::CancelRequested);
     }
     Ok(())
 }

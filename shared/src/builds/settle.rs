@@ -12,7 +12,7 @@ use crate::connectors::{self, Note};
 use crate::db::{Json, Tx, sql};
 use crate::events::{Notice, tools_topic};
 use crate::ledger::{self, Account, EntryKind};
-use crate::{Error, Money, Problem, Result, Timestamp, telemetry, workspaces};
+use crate::{App, Error, Money, Problem, Result, Timestamp, telemetry, workspaces};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -42,6 +42,15 @@ struct Open {
 }
 
 impl Lease {
+    /// Settles a build that no worker has. False if one has it, or it had ended.
+    pub(super) async fn settle_unattended(app: &App, id: &str, ending: Ending) -> Result<bool> {
+        let Some((lease, _)) = Self::claim(app, id).await? else { return Ok(false) };
+        match lease.settle(ending).await {
+            Err(Error::LeaseLost) => Ok(false),
+            settled => settled.map(|()| true),
+        }
+    }
+
     /// One transaction publishes the version, charges the cost, releases the rest of the hold and
     /// writes the last event.
     pub async fn settle(&self, ending: Ending) -> Result<()> {

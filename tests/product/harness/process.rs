@@ -61,7 +61,8 @@ impl Process {
 
     pub async fn until_ended_well(mut self) {
         super::until("the process ends", async || self.child.try_wait().unwrap().is_some()).await;
-        assert!(self.child.wait().unwrap().success());
+        let status = self.child.wait().unwrap();
+        assert!(status.success(), "{status}, after this log:\n{}", self.log());
     }
 }
 
