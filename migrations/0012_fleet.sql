@@ -10,3 +10,6 @@ ALTER TABLE builds ADD COLUMN claimed_by TEXT;
 ALTER TABLE builds ADD COLUMN claimed_at BIGINT;
 -- The W3C trace context of the request that made the build, for its workers to continue.
 ALTER TABLE builds ADD COLUMN traceparent TEXT;
+
+-- The queue's depth and age come from this index alone, however many builds have ended.
+CREATE INDEX builds_open_by_age ON builds (status, created_at) WHERE ended_at IS NULL;

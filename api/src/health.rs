@@ -1,6 +1,6 @@
 //! What load balancers ask, with no key.
 
-use axum::extract::State;
+use axum::extract::{RawQuery, State};
 use axum::http::StatusCode;
 use axum::routing::get;
 use axum::{Json, Router};
@@ -15,8 +15,10 @@ async fn alive(State(app): State<App>) -> Json<Value> {
     Json(json!({"status": "ok", "process": app.process_id}))
 }
 
-async fn ready(State(app): State<App>) -> (StatusCode, Json<Value>) {
-    match why_not_ready(&app).await {
+async fn ready(State(app): State<App>, RawQuery(query): RawQuery) -> (StatusCode, Json<Value>) {
+    // Calls are served without Redis, so its outage should not empty a load balancer.
+    let needs_redis = query.as_deref() != Some("without=redis");
+    match why_not_ready(&app, needs_redis).await {
         None => (StatusCode::OK, Json(json!({"status": "ok"}))),
         Some(why) => {
             let problem = Problem::new("not_ready", why);
@@ -25,11 +27,11 @@ async fn ready(State(app): State<App>) -> (StatusCode, Json<Value>) {
     }
 }
 
-async fn why_not_ready(app: &App) -> Option<String> {
+async fn why_not_ready(app: &App, needs_redis: bool) -> Option<String> {
     if app.stopping.is_cancelled() {
         return Some("This process is stopping.".to_owned());
     }
-    let dependencies = readiness::check(app).await.into_iter();
+    let dependencies = readiness::check(app, needs_redis).await.into_iter();
     let silent: Vec<_> = dependencies.filter(|one| !one.answers).map(|one| one.name).collect();
     (!silent.is_empty()).then(|| format!("No answer from: {}.", silent.join(", ")))
 }

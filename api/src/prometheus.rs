@@ -1,22 +1,30 @@
-//! What Prometheus asks, with no key. It gets totals, and no workspace's name or id.
+//! What Prometheus asks. It gets totals, and no workspace's name or id.
 
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::http::header::HOST;
+use axum::http::request::Parts;
 use axum::routing::get;
 use metrics::{describe_gauge, gauge};
 use metrics_exporter_prometheus::{Matcher, PrometheusBuilder, PrometheusHandle};
+use shared::agents::Scope;
 use shared::fleet::{self, Fleet};
 use shared::readiness::{self, ANSWER_WITHIN, Dependency};
 use shared::telemetry::metrics::{BUCKETS, declare};
 use shared::{App, Money};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
+use url::Url;
+
+use crate::rest::{ApiError, identify};
 
 /// However often anyone scrapes, the database is asked no more often than this.
 const GAUGES_LAST: Duration = Duration::from_secs(2);
+const PROXY_HEADERS: [&str; 3] = ["forwarded", "x-forwarded-for", "x-real-ip"];
 const UPKEEP_EVERY: Duration = Duration::from_secs(10);
 
 static COUNTERS: LazyLock<PrometheusHandle> = LazyLock::new(install_recorder);
@@ -32,7 +40,10 @@ pub enum Gauges {
 pub fn router(wanted: Gauges) -> Router<App> {
     LazyLock::force(&COUNTERS);
     let latest = Arc::new(Mutex::new(None::<(Instant, String)>));
-    let scrape = async move |State(app): State<App>| {
+    let scrape = async move |State(app): State<App>, request: Parts| {
+        if came_from_outside(&app, &request.headers) {
+            identify(&request, &app).await?.require(Scope::Operator)?;
+        }
         let mut latest = latest.lock().await;
         latest.take_if(|(read_at, _)| read_at.elapsed() > GAUGES_LAST);
         let (_, gauges) = match &mut *latest {
@@ -42,9 +53,19 @@ pub fn router(wanted: Gauges) -> Router<App> {
                 none.insert((Instant::now(), gauges))
             }
         };
-        COUNTERS.render() + gauges
+        Ok::<_, ApiError>(COUNTERS.render() + gauges)
     };
     Router::new().route("/metrics", get(scrape))
+}
+
+/// Through a proxy, or by the public name. Prometheus asks each process at its own address.
+fn came_from_outside(app: &App, headers: &HeaderMap) -> bool {
+    let host_of = |url: &str| Url::parse(url).ok()?.host_str().map(str::to_owned);
+    let public = host_of(&app.settings.public_url());
+    let asked =
+        headers.get(HOST).and_then(|host| host_of(&format!("http://{}", host.to_str().ok()?)));
+    let is_public_name = asked == public && public != host_of(&app.settings.listen_url());
+    is_public_name || PROXY_HEADERS.iter().any(|name| headers.contains_key(*name))
 }
 
 fn install_recorder() -> PrometheusHandle {
@@ -73,7 +94,7 @@ async fn read_gauges(app: &App, wanted: Gauges) -> String {
             Gauges::OfTheFleetToo => timeout(ANSWER_WITHIN, fleet::survey(app)).await.ok()?.ok(),
         }
     };
-    let (dependencies, fleet) = tokio::join!(readiness::check(app), fleet);
+    let (dependencies, fleet) = tokio::join!(readiness::check(app, true), fleet);
     let recorder = PrometheusBuilder::new().build_recorder();
     metrics::with_local_recorder(&recorder, || {
         set_process_gauges(&dependencies);

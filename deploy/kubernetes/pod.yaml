@@ -33,7 +33,7 @@ spec:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: "/readyz?without=redis", port: http}
             timeoutSeconds: 5
           securityContext:
             allowPrivilegeEscalation: false

@@ -17,9 +17,10 @@ pub struct Dependency {
 }
 
 /// Asks the database and, where there is one, Redis, both at once.
-pub async fn check(app: &App) -> Vec<Dependency> {
+pub async fn check(app: &App, with_redis: bool) -> Vec<Dependency> {
     let database = ask("database", sql!("SELECT id FROM installation").finds(&app.db));
-    let redis = async { Some(ask("redis", app.redis.clone()?.ping()).await) };
+    let redis =
+        async { Some(ask("redis", app.redis.clone().filter(|_| with_redis)?.ping()).await) };
     let (database, redis) = tokio::join!(database, redis);
     [database].into_iter().chain(redis).collect()
 }

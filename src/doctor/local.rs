@@ -94,7 +94,7 @@ pub async fn check_store(settings: Settings, findings: &mut Findings) -> Option<
 
 async fn with_redis(settings: Settings) -> anyhow::Result<App> {
     let app = App::open(settings).await?;
-    let answers = readiness::check(&app).await.iter().all(|dependency| dependency.answers);
+    let answers = readiness::check(&app, true).await.iter().all(|dependency| dependency.answers);
     ensure!(answers, "Nothing answers at TOOLSMITH_REDIS_URL.");
     Ok(app)
 }

@@ -57,3 +57,14 @@ async fn no_secret_is_in_an_answer_an_event_a_prompt_the_log_or_the_store() {
         assert_eq!(seen.iter().find(|text| text.contains(secret)), None);
     }
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn the_store_is_private_in_a_folder_that_is_not() {
+    use std::os::unix::fs::PermissionsExt;
+    let store = crate::harness::Store::new(&[("TOOLSMITH_DATABASE_URL", "")]).await;
+    std::fs::set_permissions(store.folder.path(), std::fs::Permissions::from_mode(0o755)).unwrap();
+    store.cli_json(&["init"]).await;
+    let file = std::fs::metadata(store.folder.path().join("toolsmith.db")).unwrap();
+    assert_eq!(file.permissions().mode() & 0o777, 0o600);
+}

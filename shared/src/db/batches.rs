@@ -12,6 +12,7 @@ use tokio::sync::oneshot;
 
 use crate::{App, Error, Result};
 
+const GATHERING_ROUNDS: usize = 4;
 const MAX_BATCH: usize = 256;
 const MAX_BATCH_BYTES: usize = 4 * 1024 * 1024;
 /// A batch on a connection that has gone silent holds up the next for no longer.
@@ -62,10 +63,21 @@ impl<T: Batched> Batches<T> {
 
     async fn drain(self, app: App, lane: String) {
         loop {
-            // Tasks that are ready to run may have something to add.
-            tokio::task::yield_now().await;
+            self.gather(&lane).await;
             let Some(batch) = self.take(&lane) else { return };
             let _ = tokio::time::timeout(PATIENCE, tokio::spawn(answer(app.clone(), batch))).await;
+        }
+    }
+
+    /// Tasks that are ready to run may have something to add.
+    async fn gather(&self, lane: &str) {
+        let waiting = || self.lanes().get(lane).map(Vec::len);
+        for _ in 0..GATHERING_ROUNDS {
+            let before = waiting();
+            tokio::task::yield_now().await;
+            if waiting() == before {
+                break;
+            }
         }
     }
 

@@ -60,6 +60,13 @@ impl Db {
         // sqlx takes no lock to migrate SQLite, and two processes may start together.
         let migration_lock = std::fs::File::create(folder.join("migration.lock"))?;
         migration_lock.lock()?;
+        // The folder may be one that others can read. SQLite's other files take this one's mode.
+        if !file.exists() {
+            let mut private = std::fs::OpenOptions::new();
+            #[cfg(unix)]
+            std::os::unix::fs::OpenOptionsExt::mode(&mut private, 0o600);
+            private.write(true).create_new(true).open(file)?;
+        }
 
         let options = SqliteConnectOptions::new()
             .filename(file)
@@ -67,7 +74,6 @@ impl Db {
             .busy_timeout(Duration::from_secs(30));
         let writing = options
             .clone()
-            .create_if_missing(true)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
             .pragma("temp_store", "MEMORY");

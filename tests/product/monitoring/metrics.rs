@@ -129,3 +129,18 @@ async fn a_failure_of_our_own_is_counted() {
 
     until_scraped(&world.processes[0], &[("toolsmith_internal_errors_total", 1.)]).await;
 }
+
+#[tokio::test]
+async fn from_outside_only_an_operator_reads_metrics() {
+    let world = World::unconnected(&[("TOOLSMITH_PUBLIC_URL", "https://tools.example.com")]).await;
+    let status = async |client: &crate::harness::Client, (name, value): (&str, &str)| {
+        let request = client.request(reqwest::Method::GET, "/metrics").header(name, value);
+        request.send().await.unwrap().status().as_u16()
+    };
+    for outside in [("host", "tools.example.com:443"), ("x-forwarded-for", "203.0.113.7")] {
+        assert_eq!(status(&world.agent.with_key(&json!("")), outside).await, 401);
+        assert_eq!(status(&world.agent, outside).await, 403);
+        assert_eq!(status(&world.admin, outside).await, 200);
+    }
+    assert!(!scrape(&world.processes[0]).await.is_empty());
+}

@@ -75,6 +75,11 @@ async fn a_dependency_that_hangs_is_named_and_holds_up_no_probe_or_scrape() {
                 format!("No answer from: {name}.")
             );
             probe.get("/healthz").await.expect(200);
+            probe.get("/readyz?without=redis").await.expect(if name == "redis" {
+                200
+            } else {
+                503
+            });
             let down = format!(r#"toolsmith_dependency_up{{dependency="{name}"}}"#);
             until_scraped(process, &[(&down, 0.)]).await;
         }
