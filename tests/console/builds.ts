@@ -73,7 +73,10 @@ await play({
     await sees(page, "1,000 tokens in, 100 out");
     await sees(page.locator("del"), "/item/");
     await sees(page.locator("ins"), "/items/");
-    await page.locator(".exchange summary").first().click();
+    // A step that arrives together with a later attempt's is folded away.
+    const firstTest = page.locator(".more:has(.exchange)").first();
+    if ((await firstTest.getAttribute("open")) === null) await firstTest.click();
+    await firstTest.locator(".exchange summary").click();
     await sees(page.locator(".exchange[open]"), "no such path");
     cue("judging");
     await sees(page, "It is right.");
@@ -125,7 +128,7 @@ await play({
     assert.deepEqual(await receipt(page), ["$0.50", "$0.009", "$0.491"]);
     await sees(page.locator("#writes"), /POST \S+\/orders/);
     const draft = await page.getByRole("link", { name: "last draft" }).getAttribute("href");
-    assert.equal(draft, `/console/tools/new?draft=${page.url().split("/").pop()}`);
+    assert.equal(draft, `/console/tools/-/new?draft=${page.url().split("/").pop()}`);
     await inspect(page, "build-failed");
 
     await page.getByRole("link", { name: "Retry with more context" }).click();

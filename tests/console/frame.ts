@@ -39,5 +39,7 @@ await play({
     const copied = JSON.parse(await page.evaluate(() => navigator.clipboard.readText()));
     assert.equal(copied.mcpServers.toolsmith.url, `${given.url}/mcp`);
     await inspect(page, "connect-agent");
+    await page.reload();
+    await sees(page, "Get started");
   },
 });

@@ -14,7 +14,9 @@ async function runSavedTool(page: Page) {
   await visit(page, "/console/playground?tool=place_order", "playground");
   await sees(page, "Each run costs $0.002");
   await press(page, "Run");
-  await sees(page.getByRole("alert"), "customer");
+  await focused('[name="input/customer"][aria-invalid]');
+  await sees(page.getByRole("alert"), "This is required.");
+  await inspect(page, "playground-refused");
 
   // By keyboard alone: two lines are added, and the first is removed.
   await page.getByLabel("customer").focus();

@@ -16,7 +16,7 @@ await play({
   async empty_pages(page) {
     for (const [path, text] of [
       ["tools", "No tools yet"],
-      ["tools/new/operations", "No connector has a spec"],
+      ["tools/-/new/operations", "No connector has a spec"],
       ["playground", "No tools yet"],
       ["playground/request", "No connectors yet"],
       ["runs", "No runs yet"],
@@ -64,9 +64,10 @@ await play({
   },
 
   async editing(page) {
-    await visit(page, "/console/tools/new", "editor");
+    await visit(page, "/console/tools/-/new", "editor");
     await field(page, "Key").fill("first_item");
     await field(page, "Description").fill("Gives the first item's name.");
+    await field(page, "Path").fill("/kept");
     await page.getByRole("radio", { name: "Template" }).focus();
     await page.keyboard.press("ArrowRight");
     const code = `\nexport default async function () {\n  return (await (await fetch("/items/1")).json()).name;\n`;
@@ -77,6 +78,7 @@ await play({
     await sees(page.locator("#field-code-notes"), "SyntaxError");
     assert.equal(await field(page, "Code").inputValue(), code);
     assert.equal(await field(page, "Description").inputValue(), "Gives the first item's name.");
+    assert.equal(await page.locator("#field-path").inputValue(), "/kept");
     await inspect(page, "editor-refused");
 
     await field(page, "Code").fill(`${code}}`);
@@ -86,7 +88,7 @@ await play({
     await press(page, "Save");
     await page.waitForURL("/console/tools/first_item");
 
-    await visit(page, "/console/tools/new/operations", "editor-operations");
+    await visit(page, "/console/tools/-/new/operations", "editor-operations");
     await follow(page, "GET /items/{id}");
     assert.equal(await field(page, "Path").inputValue(), "/items/{{input.id}}");
     await press(page, "Save");

@@ -22,12 +22,12 @@ async fn list(visit: Visit, form: Form) -> Reply {
     let authors = roster.iter().map(|agent| (agent.key.as_str(), agent.key.as_str()));
     let rows = page.data.iter().map(|entry| {
         [
-            html! { strong { (sentence(&entry.event)) } .muted.small { (detail(entry)) } },
+            html! { strong.lead { (sentence(&entry.event)) } .muted.small { (detail(entry)) } },
             html! {
                 a.mono href=(ui::url(LIST, &[("subject", &entry.subject)])) { (entry.subject) }
             },
             agents::link(&entry.agent),
-            ui::time(entry.created_at),
+            html! { span.muted { (ui::time(entry.created_at)) } },
         ]
     });
     let body = html! {
@@ -51,7 +51,7 @@ async fn list(visit: Visit, form: Form) -> Reply {
             }
             @if page.data.is_empty() {
                 (ui::empty(
-                    "No entry matches",
+                    "No entries match",
                     "A subject is a whole key, such as that of a tool or an agent.",
                     "",
                 ))

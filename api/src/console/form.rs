@@ -131,13 +131,27 @@ impl Form {
         self.refusal.as_ref().map_or(StatusCode::OK, |refusal| refusal.status)
     }
 
-    /// The refusal's message, if it is about `name` or a part of it such as `name.path`.
+    /// Whether the refusal is about `name`, or a part of it such as `name.path`.
+    pub fn is_at_fault(&self, name: &str) -> bool {
+        let field = self.refusal.as_ref().and_then(|refusal| refusal.problem.field.as_ref());
+        let rest = field.and_then(|field| field.strip_prefix(name));
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+    }
+
+    /// The refusal's message, for the first field at fault that asks.
     pub fn error_at(&self, name: &str) -> Option<&str> {
         let problem = &self.refusal.as_ref()?.problem;
-        let rest = problem.field.as_ref()?.strip_prefix(name)?;
         let is_first = || !self.placed.swap(true, Ordering::Relaxed);
-        ((rest.is_empty() || rest.starts_with(['.', '['])) && is_first())
-            .then_some(&problem.message)
+        (self.is_at_fault(name) && is_first()).then_some(&problem.message)
+    }
+
+    /// As [`Self::error_at`], for a group of fields.
+    pub fn group_error(&self, name: &str) -> Markup {
+        html! {
+            @if let Some(error) = self.error_at(name) {
+                p.error role="alert" tabindex="-1" autofocus { (ui::prose(error)) }
+            }
+        }
     }
 
     pub fn field<'a>(&'a self, name: &'a str, label: &'a str) -> ui::Field<'a> {

@@ -7,7 +7,7 @@ use shared::workspaces::FIRST_AGENT;
 use shared::{Paging, ledger};
 
 use super::ui::{self, Icon, Tone};
-use super::{HOME, Reply, Routes, Visit, builds};
+use super::{HOME, Reply, Routes, Visit, agents, builds, connectors, settings, shown_once};
 
 const AGENT_KEY: &str = "/console/agent-key";
 const LATEST_BUILDS: u32 = 5;
@@ -50,8 +50,7 @@ async fn overview(visit: Visit) -> Reply {
 /// Gone once all of it is done.
 fn checklist(visit: &Visit, progress: &Progress) -> Markup {
     let link = |label: &str, path: &str| html! { a.button href=(path) { (label) } };
-    let connector =
-        progress.first_connector.as_ref().map(|key| format!("/console/connectors/{key}"));
+    let connector = progress.first_connector.as_deref().map(connectors::path);
     let tasks = [
         (
             progress.model.is_some(),
@@ -65,7 +64,7 @@ fn checklist(visit: &Visit, progress: &Progress) -> Markup {
             connector.is_some(),
             "Add a connector",
             "A connector is an API: its address, and its spec or docs.",
-            link("Add a connector", super::connectors::NEW),
+            link("Add a connector", connectors::NEW),
         ),
         (
             progress.has_test_connection,
@@ -111,19 +110,12 @@ async fn connect_agent(visit: Visit) -> Reply {
     let Visit { app, caller, .. } = &visit;
     first_run::require_plain_agent(app, caller).await?;
     let issued = keys::issue(app, caller, FIRST_AGENT).await?;
-    let configuration = first_run::mcp_configuration(app, &issued.api_key);
-    let body = html! {
-        (ui::header("Connect an agent").under("Overview", HOME))
-        .stack {
-            (ui::card("MCP configuration", ui::json(&configuration))
-                .about("Paste this into your MCP client's settings. Its key is shown only once.")
-                .actions(ui::copy_button(&format!("{configuration:#}"))))
-            p.muted {
-                "The key belongs to " a href={ "/console/agents/" (FIRST_AGENT) } { (FIRST_AGENT) }
-                ", which cannot act as an admin. " a href="/console/settings" { "Settings" }
-                " decides when it may build tools."
-            }
+    let cards = html! {
+        (agents::mcp_card(&visit, &issued.api_key).about("Paste it into your MCP client's settings."))
+        p.muted {
+            "The key belongs to " (agents::link(FIRST_AGENT)) ", which cannot act as an admin. "
+            a href=(settings::SETTINGS) { "Settings" } " decides when it may build tools."
         }
     };
-    visit.page("Connect an agent", body).reply()
+    shown_once::page(&visit, "Connect an agent", cards, HOME)
 }

@@ -53,7 +53,7 @@ async fn page(visit: &Visit, webhook_form: Form) -> Reply {
     };
     let status = webhook_form.status();
     let body = html! {
-        (ui::header("Settings"))
+        (ui::header("Settings").about("What agents may change, and how their calls wait for you."))
         .stack.narrow {
             (tool_changes(visit, &window))
             (approval_wait(visit, wait.wait_seconds))

@@ -15,7 +15,7 @@ pub async fn page(visit: &Visit, form: &Form, title: &str, list_name: &str, list
     };
     let rows = tools.data.iter().map(|tool| {
         [
-            html! { a.mono href={ (list) "/" (tool.key) } { (tool.key) } },
+            html! { a.lead href={ (list) "/" (tool.key) } { (tool.key) } },
             html! { span.muted.clamp { (tool.current.definition.description) } },
         ]
     });
@@ -26,12 +26,9 @@ pub async fn page(visit: &Visit, form: &Form, title: &str, list_name: &str, list
                 a.button.primary href="/console/builds/new" { "Build a tool" }
             }))
         } @else {
-            form.filters role="search" {
-                (form.field("q", "Search tools").input("search"))
-                button.button { "Search" }
-            }
+            (ui::search(form, visit.uri.path(), "Search tools"))
             @if tools.data.is_empty() {
-                (ui::empty("No tool matches", "Try other words.", ""))
+                (ui::empty("No tools match", "Try other words.", ""))
             } @else {
                 (ui::table(["Tool", "Description"], rows))
             }

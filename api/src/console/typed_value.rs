@@ -2,9 +2,11 @@
 
 use serde_json::Value;
 
+use super::typed_json;
+
 /// JSON if it is that, and otherwise text. Where text is expected, `42` is text too.
 pub fn read(typed: &str, expects_text: bool) -> Value {
-    let json = serde_json::from_str::<Value>(typed).ok();
+    let json = typed_json::read::<Value>("", typed).ok().flatten();
     json.filter(|value| value.is_string() || !expects_text).unwrap_or_else(|| typed.trim().into())
 }
 

@@ -1,10 +1,14 @@
 //! JSON Schemas: checking one, and checking a value against it.
 
+mod misfit;
+
 use std::sync::Arc;
 
 use jsonschema::{PatternOptions, ReferencingError};
 use quick_cache::sync::Cache;
 use serde_json::{Value, json};
+
+pub use misfit::{Misfit, first_misfit};
 
 use super::effort::{Effort, MAX_BACKTRACKS, Unreadable};
 use crate::{App, Error, Result, json, text};

@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{Scenario, Visitor};
-use crate::harness::{Gate, Role, Say, World, brief, mentions, with};
+use crate::harness::{Gate, NO_MODEL, Role, Say, World, brief, mentions, with};
 
 const NEW: &str = "/console/builds/new";
 
@@ -162,15 +162,27 @@ async fn a_builds_url_is_its_page_and_line_breaks_are_stored_plain() {
 #[tokio::test]
 async fn a_stream_says_no_more_once_its_session_has_ended() {
     let world = World::new().await;
-    let judging = Gate::default();
-    world.model.says(Role::Judge, [Say::verdict(true).after(&judging)]);
+    let drafting = Gate::default();
+    let piece = json!({"choices": [{"delta": {"content": "export default withheld"}}]});
+    world.model.says(Role::Draft, [Say::Stall(vec![piece]).after(&drafting)]);
     let build = world.admin.start_build(brief()).await;
-    world.model.until_asked(Role::Judge, 1).await;
+    world.model.until_asked(Role::Draft, 1).await;
 
     let admin = Visitor::of(&world.admin).await;
     let stream = admin.request(Method::GET, &format!("{}/live", page_of(&build))).send().await;
     admin.post("/console/sign-out", &[]).await.expect(303);
-    judging.open();
+    drafting.open();
     let said = stream.unwrap().text().await.unwrap();
-    assert!(said.contains("Judging the result") && !said.contains("It is right."), "{said}");
+    assert!(said.contains("Drafting the tool") && !said.contains("withheld"), "{said}");
+    let cancel = format!("/v1/builds/{}/cancel", build["id"].as_str().unwrap());
+    world.admin.post(&cancel, json!({})).await.expect(200);
+}
+
+#[tokio::test]
+async fn the_form_says_what_a_workspace_lacks_before_a_build_fails_for_it() {
+    let world = World::unconnected(&NO_MODEL).await;
+    world.shop.connect(&world.admin, "shop", "off").await;
+    let html = Visitor::of(&world.admin).await.get(NEW).await.expect(200);
+    let (unfolded, _) = html.split_once("<details").unwrap();
+    mentions(unfolded, &["No connection allows", "No model is running", r#"name="operation""#]);
 }

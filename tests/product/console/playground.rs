@@ -82,6 +82,23 @@ async fn an_integer_arrives_exactly_or_is_refused() {
 }
 
 #[tokio::test]
+async fn what_does_not_fit_the_schema_is_marked_at_its_field() {
+    let world = World::new().await;
+    save_order_tool(&world).await;
+    let visitor = Visitor::of(&world.admin).await;
+    let order = [("tool", "place_order"), ("input/customer", "7"), ("item:input/lines/4", "")];
+    for (typed, field, why) in [
+        (("input/lines/4/gift", "true"), "input/lines/0/item", "This is required."),
+        (("input/lines/4/item", "1.5"), "input/lines/0/item", "This is not of type"),
+        (("json", r#"{"customer": "me"}"#), "json", "at /customer"),
+    ] {
+        let html = visitor.post(PLAYGROUND, &[&order[..], &[typed]].concat()).await.expect(422);
+        let (_, rest) = html.split_once(&format!(r#"name="{field}""#)).unwrap();
+        mentions(rest.split("</p>").next().unwrap(), &["aria-invalid", why]);
+    }
+}
+
+#[tokio::test]
 async fn an_unsaved_definition_can_do_no_more_than_a_saved_one() {
     let world = World::with(&[("TOOLSMITH_RUN_PRICE", "4")]).await;
     let (admin, agent) = (Visitor::of(&world.admin).await, Visitor::of(&world.agent).await);
@@ -92,7 +109,7 @@ async fn an_unsaved_definition_can_do_no_more_than_a_saved_one() {
         let code = "export default async () => (await fetch('/orders', {method: 'POST'})).json()";
         let tool = [("connector", "shop"), ("input_schema", "{}"), ("read_only", read_only)];
         let rest = [("kind", "javascript"), ("code", code), ("intent", "test")];
-        agent.post("/console/tools/new", &[tool, rest].concat()).await
+        agent.post("/console/tools/-/new", &[tool, rest].concat()).await
     };
 
     world.admin.put("/v1/tool-policy", json!({"policy": "window"})).await.expect(200);

@@ -111,9 +111,9 @@ async fn markup_from_a_user_a_model_or_an_api_shows_as_text() {
         "tools/echo".to_owned(),
         "tools/echo/versions".to_owned(),
         "tools/echo/edit".to_owned(),
-        format!("tools/new?draft={}", id(&build)),
-        "tools/new/operations?connector=loud".to_owned(),
-        "tools/new?connector=loud&operation=GET+/a".to_owned(),
+        format!("tools/-/new?draft={}", id(&build)),
+        "tools/-/new/operations?connector=loud".to_owned(),
+        "tools/-/new?connector=loud&operation=GET+/a".to_owned(),
         "playground".to_owned(),
         format!("playground?tool=echo&run={}", id(&returned)),
         "runs".to_owned(),
@@ -130,7 +130,7 @@ async fn markup_from_a_user_a_model_or_an_api_shows_as_text() {
     pages.push(visitor.get(sent.leads_to()).await.expect(200));
     let typed = ["key", "connector", "method", "path", "code", "body"].map(|name| (name, MARKUP));
     let typed = [&typed[..], &[("intent", "save")]].concat();
-    pages.push(visitor.post("/console/tools/new", &typed).await.expect(422));
+    pages.push(visitor.post("/console/tools/-/new", &typed).await.expect(422));
 
     for html in pages {
         assert!(html.contains("&lt;img src=x") && !html.contains("<img src=x"), "{html}");
@@ -156,7 +156,7 @@ async fn a_tool_or_a_run_is_served_only_to_those_who_may_see_it() {
             "/console/tools/item_name/edit",
             "/console/playground?tool=item_name",
             &format!("/console/playground/request?run={}", id(&waiting)),
-            &format!("/console/tools/new?draft={}", id(build)),
+            &format!("/console/tools/-/new?draft={}", id(build)),
             &run,
         ] {
             visitor.get(path).await.expect(404);
@@ -203,6 +203,9 @@ async fn nothing_is_trusted_or_replaced_that_was_saved_after_the_page_was_shown(
     let refused = save("1").await.expect(409);
     mentions(&refused, &["while you were editing", "Mine.", r#"name="version" value="2""#]);
     assert_eq!(save("2").await.leads_to(), "/console/tools/order");
+
+    admin.delete("/v1/actions/order").await.expect(200);
+    mentions(&save("3").await.expect(404), &["There is no tool", "Mine."]);
 }
 
 #[tokio::test]
@@ -215,7 +218,7 @@ async fn a_rebuild_is_offered_only_where_there_can_be_one() {
     admin.post("/v1/actions", cart).await.expect(201);
 
     for (client, key, is_offered) in
-        [(admin, "%6Eew", true), (admin, "cart", false), (&world.agent, "%6Eew", false)]
+        [(admin, "new", true), (admin, "cart", false), (&world.agent, "new", false)]
     {
         let visitor = Visitor::of(client).await;
         let page = format!("/console/tools/{key}");
@@ -234,7 +237,7 @@ async fn a_failed_rebuild_opens_as_the_next_version_of_its_tool() {
     let rebuild = world.admin.post("/v1/actions/item_name/builds", feedback).await.expect(202);
     assert_eq!(world.admin.settled(&rebuild).await["status"], "failed");
 
-    let editor = format!("/console/tools/new?draft={}", id(&rebuild));
+    let editor = format!("/console/tools/-/new?draft={}", id(&rebuild));
     let html = Visitor::of(&world.admin).await.get(&editor).await.expect(200);
     let posts_to = r#"action="/console/tools/item_name/edit""#;
     mentions(&html, &[posts_to, "half done", "GET /items/{id}", "&quot;id&quot;: 2"]);

@@ -8,7 +8,7 @@ use shared::agents;
 
 use super::{path, tab};
 use crate::console::ui::{self, Icon, Tone};
-use crate::console::{Flash, Form, Reply, Visit, tool_picker, typed_value};
+use crate::console::{Flash, Form, Reply, Visit, tool_picker, tools, typed_value};
 
 const SUPPLIERS: [(&str, &str); 3] =
     [("", "The agent chooses"), ("fixed", "A fixed value"), ("user", "The agent asks its user")];
@@ -24,7 +24,7 @@ pub async fn list(visit: Visit, Path(key): Path<String>, form: Form) -> Reply {
         let here = format!("{}/{}", list_path(&key), attachment.action);
         let question = format!("Detach {} from {key}? Its terms are lost.", attachment.action);
         [
-            html! { a.mono href={ "/console/tools/" (attachment.action) } { (attachment.action) } },
+            tools::link(&attachment.action),
             badges(attachment),
             html! {
                 .actions {
@@ -148,7 +148,7 @@ pub async fn attach(visit: Visit, Path((agent, key)): Path<(String, String)>, fo
 fn page(visit: &Visit, agent: &str, tool: &Action, form: &Form) -> Reply {
     let title = format!("Attach {} to {agent}", tool.key);
     let inputs = html! {
-        @if let Some(error) = form.error_at("fixed") { p.error role="alert" { (ui::prose(error)) } }
+        (form.group_error("fixed"))
         @if inputs(tool).next().is_none() { p.muted { "This tool has no named inputs." } }
         @for input in inputs(tool) { (input.fields(form)) }
     };

@@ -72,7 +72,6 @@ fn row(visit: &Visit, agent_path: &str, key: &ApiKey) -> [Markup; 4] {
 
 /// Nothing for a person's agent, whose key a model must not get.
 fn configuration(visit: &Visit, agent: &Agent, api_key: &str) -> Markup {
-    let configuration = first_run::mcp_configuration(&visit.app, api_key);
     html! {
         @if agent.scopes.iter().any(|scope| scope.is_for_people()) {
             (ui::notice(
@@ -80,11 +79,16 @@ fn configuration(visit: &Visit, agent: &Agent, api_key: &str) -> Markup {
                 "This agent's keys are for people. To connect a model, make another agent.",
             ))
         } @else {
-            (ui::card("MCP configuration", ui::json(&configuration))
-                .about("For the agent's MCP client. It needs one of the agent's keys.")
-                .actions(ui::copy_button(&format!("{configuration:#}"))))
+            (mcp_card(visit, api_key)
+                .about("For the agent's MCP client. It needs one of the agent's keys."))
         }
     }
+}
+
+pub fn mcp_card(visit: &Visit, api_key: &str) -> ui::Card {
+    let configuration = first_run::mcp_configuration(&visit.app, api_key);
+    ui::card("MCP configuration", ui::json(&configuration))
+        .actions(ui::copy_button(&format!("{configuration:#}")))
 }
 
 pub fn reveal(visit: &Visit, agent: &Agent, api_key: &str) -> Reply {

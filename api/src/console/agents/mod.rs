@@ -9,6 +9,8 @@ use maud::{Markup, html};
 use shared::agents::Scope::{self, Admin};
 use shared::agents::{self, Agent, Sees};
 
+pub use keys::mcp_card;
+
 use super::ui::{self, Icon, Tone};
 use super::{Form, Reply, Routes, Screen, Visit};
 

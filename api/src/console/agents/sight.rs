@@ -7,7 +7,7 @@ use shared::agents::{self, STATE_HEADER};
 
 use super::{path, tab};
 use crate::console::ui::{self, Tone};
-use crate::console::{Form, Reply, Visit, global_tools};
+use crate::console::{Form, Reply, Visit, global_tools, tools};
 
 pub async fn show(visit: Visit, Path(key): Path<String>, form: Form) -> Reply {
     let agent = agents::get(&visit.app, &visit.caller, &key).await?;
@@ -28,7 +28,7 @@ pub async fn show(visit: Visit, Path(key): Path<String>, form: Form) -> Reply {
             _ => None,
         };
         [
-            html! { a.mono href={ "/console/tools/" (action) } { (action) } },
+            tools::link(action),
             if visible {
                 ui::badge(Tone::Success, "Visible")
             } else {
@@ -46,7 +46,7 @@ pub async fn show(visit: Visit, Path(key): Path<String>, form: Form) -> Reply {
         form.filters {
             (form.field("show", "Show")
                 .select([("", "Tools that it sees"), ("hidden", "Tools hidden from it")]))
-            (form.field(STATE_HEADER, "In this conversation state")
+            (form.field(STATE_HEADER, "Conversation state")
                 .placeholder(r#"{"plan": "pro"}"#)
                 .text())
             button.button { "Apply" }

@@ -10,6 +10,7 @@ function askFirst(button) {
   const yes = /** @type {HTMLElement} */ (dialog.querySelector("[value=yes]"));
   question.textContent = button.dataset.confirm ?? "";
   yes.textContent = button.textContent;
+  yes.classList.toggle("danger", button.classList.contains("danger"));
   dialog.returnValue = "";
   const { form } = button;
   const answered = () => dialog.returnValue === "yes" && form?.requestSubmit(button);
@@ -72,5 +73,3 @@ function tellTimes() {
 
 tellTimes();
 setInterval(tellTimes, RETELL_TIMES_EVERY_MS);
-// A script that adds to the page announces it with this event.
-document.addEventListener("console:changed", tellTimes);

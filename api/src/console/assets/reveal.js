@@ -5,7 +5,8 @@
  * @param {boolean} isShown
  */
 function show(fields, isShown) {
-  fields.hidden = fields.disabled = !isShown;
+  fields.hidden = !isShown;
+  fields.disabled = !isShown && !fields.hasAttribute("data-kept");
 }
 
 function followChoices() {

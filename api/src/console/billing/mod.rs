@@ -36,7 +36,7 @@ async fn overview(visit: Visit) -> Reply {
         .stats {
             (ui::stat("Available", ui::money(balance.available)))
             (ui::stat("Held by builds", ui::money(balance.held)))
-            (ui::stat("Spent in all", ui::money(balance.spent)))
+            (ui::stat("Spent", ui::money(balance.spent)))
         }
         (chart::card(&spending))
         (ui::card("Open holds", holds_table(&holds.data))
@@ -48,7 +48,7 @@ async fn overview(visit: Visit) -> Reply {
 }
 
 fn see_all<T>(page: &Page<T>, path: &str, label: &str) -> Markup {
-    html! { @if page.next.is_some() { a.button.small href=(path) { (label) } } }
+    html! { @if page.next.is_some() { a href=(path) { (label) } } }
 }
 
 async fn ledger(visit: Visit, form: Form) -> Reply {
@@ -75,7 +75,7 @@ fn holds_table(holds: &[OpenHold]) -> Markup {
     let rows = holds.iter().map(|open| {
         let brief = open.brief.feedback.as_ref().unwrap_or(&open.brief.description);
         [
-            html! { a.clamp href={ "/console/builds/" (open.build_id) } { (brief) } },
+            html! { a.clamp href=(super::builds::path(&open.build_id)) { (brief) } },
             agents::link(&open.agent),
             ui::time(open.created_at),
             ui::money(open.cost),
@@ -83,6 +83,12 @@ fn holds_table(holds: &[OpenHold]) -> Markup {
         ]
     });
     ui::table(["Build", "Agent", "Placed", ">Used so far", ">Hold"], rows)
+}
+
+/// An id starts with its time, so its end tells it apart.
+fn abridged(id: &str) -> String {
+    let (kind, rest) = id.split_once('_').unwrap_or(("", id));
+    format!("{kind}_…{}", rest.get(rest.len().saturating_sub(8)..).unwrap_or(rest))
 }
 
 fn entries_table(entries: &[Entry]) -> Markup {
@@ -104,7 +110,7 @@ fn entries_table(entries: &[Entry]) -> Markup {
             ui::badge(tone, label),
             html! {
                 @if let Some(id) = &entry.subject {
-                    a.mono href={ "/console/" (section) "/" (id) } { (id) }
+                    a.mono href={ "/console/" (section) "/" (id) } title=(id) { (abridged(id)) }
                 }
                 @if let Some(note) = &entry.note { span.clamp { (note) } }
             },

@@ -12,6 +12,7 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use futures::{StreamExt, TryStreamExt, stream};
 use maud::{Markup, Render, html};
 use serde_json::json;
+use shared::agents::Scope;
 use shared::builds::{self, History};
 use shared::{Error, Result, ids, sessions};
 
@@ -111,11 +112,12 @@ struct Watcher {
 impl Watcher {
     /// `None` once the session has ended.
     async fn relay(&mut self, event: builds::Event) -> Result<Option<Event>> {
+        let Visit { app, session_token, .. } = &self.visit;
+        let Some(session) = sessions::find(app, session_token).await? else { return Ok(None) };
+        session.caller.require(Scope::Build)?;
         if event.id.is_none() {
             return Ok(Some(Event::default().event(event.name).data(event.data)));
         }
-        let Visit { app, session_token, .. } = &self.visit;
-        let Some(session) = sessions::find(app, session_token).await? else { return Ok(None) };
         let history = builds::history(app, &session.caller, &self.build_id).await?;
         Ok(Some(self.changes(&history)))
     }

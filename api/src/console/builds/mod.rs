@@ -27,6 +27,6 @@ pub fn routes() -> Routes {
         .post("/console/tools/{key}/rebuild", Scope::Build, start::rebuild)
 }
 
-fn path(id: &str) -> String {
+pub fn path(id: &str) -> String {
     format!("/console/builds/{id}")
 }

@@ -5,14 +5,11 @@ use std::time::Duration;
 use axum::extract::Path;
 use maud::{Markup, html};
 use shared::builds::{self, Build, NewBuild, Rebuild};
-use shared::{Paging, Problem, Result, actions, connectors};
+use shared::{Paging, Problem, Result, actions, connectors, first_run};
 
 use super::{NEW, path};
 use crate::console::ui::{self, Tone};
-use crate::console::{Form, Reply, Visit};
-
-/// The fields that are folded away until one of them is filled in or at fault.
-const RARE_FIELDS: [&str; 4] = ["key", "operation", "environment", "hold"];
+use crate::console::{self, Form, HOME, Reply, Visit, tools};
 
 pub async fn blank(visit: Visit, form: Form) -> Reply {
     build_page(&visit, &form, None).await
@@ -89,19 +86,40 @@ fn watch(visit: &Visit, build: &Build) -> Reply {
 }
 
 async fn build_page(visit: &Visit, form: &Form, failure: Option<&Problem>) -> Reply {
-    let all = Paging { cursor: None, limit: Some(u32::MAX) };
-    let connectors = connectors::list(&visit.app, &visit.caller, &all).await?.data;
+    let Visit { app, caller, .. } = visit;
+    let connectors = connectors::list(app, caller, &Paging::widest()).await?.data;
+    let progress =
+        if caller.is_admin() { Some(first_run::progress(app, caller).await?) } else { None };
+    let lacks_model = progress.as_ref().is_some_and(|it| it.model.is_none());
+    let lacks_testing = progress.is_some_and(|it| !it.has_test_connection);
+    let operation = form
+        .field("operation", "Operation")
+        .placeholder("GET /items/{id}")
+        .hint("Compiles this operation from the spec, with no drafting.")
+        .text();
     let choices = connectors.iter().map(|it| (it.key.as_str(), it.profile.name.as_str()));
     let naming = html! {
         (form.field("key", "Tool key").hint("By default the builder names the tool.").text())
-        (form.field("operation", "Operation").placeholder("GET /items/{id}")
-            .hint("Compiles this operation from the spec, with no drafting.").text())
+        @if !lacks_model { (operation) }
     };
     let fields = html! {
+        @if lacks_testing {
+            (ui::notice(Tone::Warning, html! {
+                "No connection allows build testing yet. Turn it on for one under "
+                a href=(console::connectors::LIST) { "Connectors" } "."
+            }))
+        }
+        @if lacks_model {
+            (ui::notice(Tone::Info, html! {
+                "No model is running, so name the operation to build, with an example input. "
+                a href=(HOME) { "The overview" } " says how to choose a model."
+            }))
+        }
         (form.field("description", "What should the tool do?").required()
             .placeholder("List a repository's open issues that have a given label, newest first.")
             .textarea(4))
         (form.field("connector", "Connector").select([("", "Let the builder choose")].into_iter().chain(choices)))
+        @if lacks_model { (operation) }
         (last_time(failure))
         (closing_fields(visit, form, naming, "Start build").await?)
     };
@@ -110,7 +128,7 @@ async fn build_page(visit: &Visit, form: &Form, failure: Option<&Problem>) -> Re
         (ui::header("New build").under("Builds", "/console/builds").about(about))
         @if connectors.is_empty() {
             @let add = html! { @if visit.caller.is_admin() {
-                a.button.primary href=(crate::console::connectors::NEW) { "Add a connector" }
+                a.button.primary href=(console::connectors::NEW) { "Add a connector" }
             } };
             (ui::empty("First, an API to build on", "A build needs a connector, and a connection that allows build testing. An admin adds them.", add))
         } @else {
@@ -122,7 +140,7 @@ async fn build_page(visit: &Visit, form: &Form, failure: Option<&Problem>) -> Re
 
 async fn rebuild_page(visit: &Visit, key: &str, form: &Form, failure: Option<&Problem>) -> Reply {
     let key = actions::get(&visit.app, &visit.caller, key).await?.key;
-    let tool = format!("/console/tools/{key}");
+    let tool = tools::path(&key);
     let fields = html! {
         (form.field("feedback", "What should change?").required().textarea(4))
         (last_time(failure))
@@ -157,14 +175,13 @@ async fn closing_fields(visit: &Visit, form: &Form, naming: Markup, start: &str)
             .textarea(3))
         (form.field("example_input", "Example input (optional)").placeholder(r#"{"id": 7}"#)
             .hint("A JSON object for the live test. It also shapes the tool's inputs.").code(3))
-        details.more open[RARE_FIELDS.iter().any(|name| form.optional(name).is_some())] {
-            summary { "More options" }
+        (ui::more(form, "More options", &["key", "operation", "environment", "hold"], html! {
             .columns {
                 (naming)
                 (form.field("environment", "Environment").hint("Whose connection the tests use.").text())
                 (form.field("hold", "Hold in dollars").placeholder(&usual_hold).hint(most).text())
             }
-        }
+        }))
         .quote {
             dl { dt { "Hold" } dd { span #quoted-hold { (ui::money(hold)) } ", refundable" } }
             dl { dt { "Your balance" } dd { (ui::money(quote.available)) } }

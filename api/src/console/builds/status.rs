@@ -7,8 +7,8 @@ use shared::agents::Scope;
 use shared::builds::{Build, BuildSummary, History, MAX_ATTEMPTS, Status, StepKind};
 
 use super::{path, timeline};
-use crate::console::Visit;
 use crate::console::ui::{self, Icon, Tone};
+use crate::console::{Visit, editor, playground, tools};
 
 /// The steps that call a model.
 const PAID_KINDS: [StepKind; 3] = [StepKind::Research, StepKind::Draft, StepKind::Judge];
@@ -77,12 +77,12 @@ pub fn controls(visit: &Visit, build: &Build) -> Markup {
                         .confirm("Cancel this build? You pay for what it has used, and the rest of the hold is refunded."))
                 }
                 Status::Succeeded => @if visit.caller.holds(Scope::Run) {
-                    a.button href={ "/console/tools/" (key) } { "View tool" }
-                    a.button.primary href=(ui::url("/console/playground", &[("tool", key)])) { (Icon::Play) "Try it" }
+                    a.button href=(tools::path(key)) { "View tool" }
+                    a.button.primary href=(ui::url(playground::PLAYGROUND, &[("tool", key)])) { (Icon::Play) "Try it" }
                 },
                 Status::Failed | Status::Cancelled => {
                     @if build.draft.is_some() {
-                        a.button href=(ui::url("/console/tools/new", &[("draft", id)])) { "Edit the last draft" }
+                        a.button href=(ui::url(editor::NEW, &[("draft", id)])) { "Edit the last draft" }
                     }
                     a.button.primary href={ (path(id)) "/retry" } { "Retry with more context" }
                 }

@@ -41,7 +41,7 @@ async fn list(visit: Visit, form: Form) -> Reply {
         let connections = Vec::from_iter(all.iter().filter(|it| it.connector == connector.key));
         rows.push([
             html! {
-                a href=(path(&connector.key)) { (connector.profile.name) }
+                a.lead href=(path(&connector.key)) { (connector.profile.name) }
                 .muted.small.clamp { (base_url(connector)) }
             },
             html! { code { (connector.key) } },
@@ -82,7 +82,7 @@ fn described_by(connector: &Connector) -> Markup {
         SpecStatus::NeedsConnection => ui::badge(Tone::Warning, "Spec needs a connection"),
         SpecStatus::None if profile.graphql_url.is_some() => html! { "GraphQL schema" },
         SpecStatus::None if profile.docs_url.is_some() => html! { "Docs page" },
-        SpecStatus::None => html! { span.muted { "Nothing" } },
+        SpecStatus::None => html! { span.muted { "No spec" } },
     }
 }
 
@@ -165,7 +165,7 @@ fn operations(
         [
             html! { code.clamp { (operation) } .muted.small { (summary) } },
             html! {
-                a.button.small href=(ui::url("/console/tools/new", &query)) {
+                a.button.small href=(ui::url(super::editor::NEW, &query)) {
                     "Make a tool" span.unseen { " from " (operation) }
                 }
             },
@@ -189,12 +189,9 @@ fn operations(
                     }
                 }))
             }
-            form.filters role="search" action=(path(&connector.key)) {
-                (form.field("q", "Search operations").input("search"))
-                button.button { "Search" }
-            }
+            (ui::search(form, &path(&connector.key), "Search operations"))
             @if found.data.is_empty() {
-                (ui::empty("No operation matches", "Try other words.", ""))
+                (ui::empty("No operations match", "Try other words.", ""))
             } @else {
                 (ui::table(["Operation", ""], rows))
             }

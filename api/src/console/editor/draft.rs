@@ -77,8 +77,7 @@ fn pretty(value: Option<impl Serialize>) -> String {
 }
 
 pub fn read(form: &Form) -> Result<NewAction> {
-    let lines = |name| form.text(name).lines().map(str::trim).filter(|line| !line.is_empty());
-    let operation = |line| {
+    let operation = |line: String| {
         Operation::try_from(serde_json::Value::from(line))
             .map_err(|why| Error::invalid("invalid_operations", "operations", format!("{why}.")))
     };
@@ -88,13 +87,13 @@ pub fn read(form: &Form) -> Result<NewAction> {
         _ => Implementation::Template(Box::new(template(form)?)),
     };
     // The list is hidden beside a template's fields.
-    let listed = lines("operations").filter(|_| form.text("kind") != TEMPLATE);
+    let listed = form.lines("operations").into_iter().filter(|_| form.text("kind") != TEMPLATE);
     let operations: Vec<_> = listed.map(operation).collect::<Result<_>>()?;
     let definition = Definition {
         connector: form.text("connector").to_owned(),
         title: form.optional("title"),
         description: form.text("description").to_owned(),
-        trigger_examples: lines("trigger_examples").map(str::to_owned).collect(),
+        trigger_examples: form.lines("trigger_examples"),
         input_schema: form
             .json("input_schema")?
             .ok_or_else(|| missing("input_schema", "a schema"))?,

@@ -4,8 +4,7 @@ use maud::{Markup, html};
 use shared::connectors::Connector;
 
 use super::draft::{JAVASCRIPT, OTHER, TEMPLATE};
-use crate::console::Form;
-use crate::console::ui::{self, Tone};
+use crate::console::{Form, ui};
 
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
 
@@ -36,12 +35,7 @@ pub fn naming(form: &Form, connectors: &[Connector], is_new: bool) -> Markup {
 
 pub fn request(form: &Form) -> Markup {
     html! {
-        // About the template as a whole.
-        @if let Some(error) = form.error_at("implementation") {
-            div role="alert" tabindex="-1" autofocus {
-                (ui::notice(Tone::Danger, ui::prose(error)))
-            }
-        }
+        (form.group_error("implementation"))
         .request-line {
             (form.field("method", "Method").select(keeping(form.text("method"), METHODS.to_vec())))
             (form.field("path", "Path").placeholder("/items").text())
@@ -63,25 +57,22 @@ pub fn implementation(form: &Form) -> Markup {
     let output = form.field("output", "Output").placeholder("$.items[*].name");
     let styles = form.field("styles", "List styles").placeholder(r#"{"labels": "comma"}"#);
     let operations = form.field("operations", "Allowed operations");
+    let of_kinds = |kinds: &[&str], fields| ui::shown_when(form, "kind", kinds, fields);
     let about_code = "`fetch` takes a path on the connector, and adds the credentials.";
     let about_operations = "One a line, as `GET /items/{id}`. With none, code may call any path and counts as writing.";
     html! {
         .kinds { (form.field("kind", "Kind").radios(kinds)) }
-        .form data-kind=(TEMPLATE) {
+        (of_kinds(&[TEMPLATE], html! {
             p.hint { "Write " code { "{{input.name}}" } " wherever an input goes." }
             (request(form))
             .columns {
                 (output.hint("A JSONPath into the response. Optional.").text())
                 (styles.hint("How the query writes a list. Optional.").code(1))
             }
-        }
-        div data-kind=(JAVASCRIPT) {
-            (form.field("code", "Code").hint(ui::prose(about_code)).code(12))
-        }
-        div data-kind=(OTHER) { (form.field("json", "Implementation as JSON").code(10)) }
-        div data-kind={ (JAVASCRIPT) " " (OTHER) } {
-            (operations.hint(ui::prose(about_operations)).code(2))
-        }
+        }))
+        (of_kinds(&[JAVASCRIPT], form.field("code", "Code").hint(ui::prose(about_code)).code(12)))
+        (of_kinds(&[OTHER], form.field("json", "Implementation as JSON").code(10)))
+        (of_kinds(&[JAVASCRIPT, OTHER], operations.hint(ui::prose(about_operations)).code(2)))
     }
 }
 

@@ -17,7 +17,8 @@ use shared::{Error, Paging, Result, builds, connectors};
 
 use super::{Flash, Form, Reply, Routes, Visit, playground, tools, ui};
 
-pub const NEW: &str = "/console/tools/new";
+/// No key can stand in this address's way.
+pub const NEW: &str = "/console/tools/-/new";
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -70,8 +71,11 @@ async fn submit_new(visit: Visit, form: Form) -> Reply {
 }
 
 async fn submit_edit(visit: Visit, Path(key): Path<String>, form: Form) -> Reply {
-    let tool = actions::get_to_change(&visit.app, &visit.caller, &key).await?;
-    submit(&visit, Some(&tool), form).await
+    match actions::get_to_change(&visit.app, &visit.caller, &key).await {
+        Ok(tool) => submit(&visit, Some(&tool), form).await,
+        // The tool or the right to change it has gone meanwhile, and what was typed must not.
+        Err(error) => page(&visit, None, form.with("key", key).refused(error)?, None).await,
+    }
 }
 
 async fn submit(visit: &Visit, tool: Option<&Action>, form: Form) -> Reply {
@@ -153,7 +157,7 @@ async fn page(visit: &Visit, tool: Option<&Action>, form: Form, run: Option<Run>
         }
     };
     let body = html! { (header) (form.post(visit, &action, fields)) };
-    visit.page(&title, body).with("tools.css").status(form.status()).reply()
+    visit.page(&title, body).with("tools.css").with("reveal.js").status(form.status()).reply()
 }
 
 fn header(shows_operations: bool) -> Markup {

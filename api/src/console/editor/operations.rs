@@ -7,7 +7,7 @@ use shared::{Page, Paging};
 use super::NEW;
 use crate::console::{Form, Reply, Visit, ui};
 
-pub const OPERATIONS: &str = "/console/tools/new/operations";
+pub const OPERATIONS: &str = "/console/tools/-/new/operations";
 
 pub async fn list(visit: Visit, form: Form) -> Reply {
     let Visit { app, caller, .. } = &visit;

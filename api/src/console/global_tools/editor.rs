@@ -115,9 +115,7 @@ async fn page(visit: &Visit, key: &str, form: Form) -> Reply {
         }))
     };
     let conditions = html! {
-        @if let Some(error) = form.error_at("conditions") {
-            p.error role="alert" { (ui::prose(error)) }
-        }
+        (form.group_error("conditions"))
         (ui::rows("condition", (0..MAX_CONDITIONS).map(|index| condition(&form, index))))
     };
     let about = "All must hold. A field is `environment`, or a path such as `state.user.plan` into \

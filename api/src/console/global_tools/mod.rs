@@ -9,7 +9,7 @@ use shared::agents::Scope::Admin;
 use shared::agents::{self, Member};
 
 use super::ui::{self, Icon, Tone};
-use super::{Flash, Form, Reply, Routes, Visit, tool_picker};
+use super::{Flash, Form, Reply, Routes, Visit, tool_picker, tools};
 
 const LIST: &str = "/console/global-tools";
 const NEW: &str = "/console/global-tools/-/new";
@@ -37,7 +37,7 @@ async fn list(visit: Visit) -> Reply {
         );
         let remove = ui::post_button(&visit, format!("{}/remove", path(action)), "Remove");
         [
-            html! { a.mono href={ "/console/tools/" (action) } { (action) } },
+            tools::link(action),
             badges(rule, &roster),
             html! {
                 .actions {

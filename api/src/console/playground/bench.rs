@@ -54,7 +54,7 @@ async fn page(visit: &Visit, form: &Form, run: Option<&Run>) -> Reply {
     let request = html! { (ui::card("Request", request)) };
     let way_on = html! {
         @if visit.caller.is_admin() {
-            a.button.primary href="/console/connectors" { "Add a connector" }
+            a.button.primary href=(crate::console::connectors::NEW) { "Add a connector" }
         }
     };
     let body = html! {

@@ -51,7 +51,11 @@ impl Controls<'_> {
             html! {
                 fieldset.group tabindex="-1" autofocus[self.focus == Some(name)] {
                     legend { (label) }
-                    .form { @if let Some(text) = &description { p.hint { (text) } } (content) }
+                    .form {
+                        (self.form.group_error(name))
+                        @if let Some(text) = &description { p.hint { (text) } }
+                        (content)
+                    }
                 }
             }
         };
@@ -90,7 +94,7 @@ impl Controls<'_> {
 pub fn as_json(form: &Form, text: &str, schema: &Value) -> Markup {
     html! {
         (form.field("json", "Input as JSON").value(text).code(8))
-        details { summary.muted { "Input schema" } (ui::json(schema)) }
+        (ui::more(form, "Input schema", &[], ui::json(schema)))
     }
 }
 

@@ -24,6 +24,24 @@ pub fn child(parent: &str, name: impl ToString) -> String {
     format!("{parent}/{}", name.to_string().replace('~', "~0").replace('/', "~1"))
 }
 
+/// The name of the innermost field or group that holds what `pointer` leads to.
+pub fn field_at(mut shape: &Shape, pointer: &str) -> String {
+    let mut name = ROOT.to_owned();
+    for segment in pointer.split('/').skip(1) {
+        let inner = format!("{name}/{segment}");
+        let found = match &shape.kind {
+            Kind::List(item) => Some(&**item),
+            Kind::Object(all) => {
+                all.iter().find(|it| child(&name, it.name) == inner).map(|it| &it.shape)
+            }
+            _ => None,
+        };
+        let Some(found) = found else { break };
+        (shape, name) = (found, inner);
+    }
+    name
+}
+
 pub fn item_marker(item: &str) -> String {
     format!("{ITEM}{item}")
 }

@@ -2,11 +2,11 @@
 
 use maud::{Markup, html};
 use serde_json::{Value, json};
-use shared::actions::schema::MAX_INPUT_BYTES;
-use shared::{Error, Result};
+use shared::actions::schema::{MAX_INPUT_BYTES, Misfit, first_misfit};
+use shared::{App, Error, Result};
 
 use super::controls::{self, Controls};
-use super::entries::Entries;
+use super::entries::{Entries, ROOT, field_at};
 use super::shape::{Kind, Shape};
 use crate::console::{Form, typed_json};
 
@@ -74,6 +74,26 @@ impl<'a> Input<'a> {
             _ => {}
         }
         Ok(true)
+    }
+
+    /// Moves a refusal of the whole input to the field that is at fault, if there is one.
+    pub fn place(&mut self, app: &App, error: &mut Error) -> Option<()> {
+        let Error::Refused(_, problem) = error else { return None };
+        problem.field.as_ref().filter(|field| *field == ROOT)?;
+        if matches!(self.view, View::Json(_)) {
+            problem.field = Some("json".to_owned());
+            return Some(());
+        }
+        let value = self.value().ok()?;
+        let Misfit { pointer, why } = first_misfit(app, self.schema, &value)?;
+        // A list's items are numbered afresh, as the pointer counts them.
+        self.view = View::Form(Entries::showing(&self.shape, &value)?);
+        let field = field_at(&self.shape, &pointer);
+        if !pointer.is_empty() && field == format!("{ROOT}{pointer}") {
+            problem.message = why;
+        }
+        problem.field = Some(field);
+        Some(())
     }
 
     /// The buttons that change the view, where the schema has a form.

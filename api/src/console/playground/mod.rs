@@ -69,7 +69,10 @@ async fn submit(visit: Visit, form: Form) -> Reply {
         Ok(Some(run)) => visit
             .redirect(ui::url(PLAYGROUND, &[("tool", &tool.key), ("run", &run.summary.id)]), None),
         Ok(None) => page(&visit, &offered, tool, &input, &form, None),
-        Err(error) => page(&visit, &offered, tool, &input, &form.refused(error)?, None),
+        Err(mut error) => {
+            input.place(app, &mut error);
+            page(&visit, &offered, tool, &input, &form.refused(error)?, None)
+        }
     }
 }
 

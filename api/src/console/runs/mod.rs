@@ -60,7 +60,7 @@ async fn list(visit: Visit, form: Form) -> Reply {
 
     let body = html! {
         (ui::header("Runs").about("Every call of a tool, with what it sent and what it cost."))
-        form.filters action=(RUNS) role="search" {
+        form.filters action=(RUNS) role="search" hidden[page.data.is_empty() && !is_filtered] {
             (form.field("tool", "Tool").placeholder("Any tool's key").text())
             (form.field("status", "Status").select(any("Any status").chain(statuses)))
             @if caller.is_admin() {

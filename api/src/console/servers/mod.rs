@@ -55,12 +55,12 @@ async fn list(visit: Visit, form: Form) -> Reply {
     let rows = page.data.iter().map(|server| {
         [
             html! {
-                a href=(path(&server.key)) { (server.key) }
+                a.lead href=(path(&server.key)) { (server.key) }
                 .muted.small.clamp { (origin(&server.source)) }
             },
             status(server),
             html! { (tool_count(server)) },
-            ui::time(server.refreshed_at),
+            html! { span.muted { (ui::time(server.refreshed_at)) } },
         ]
     });
     let add = html! { a.button.primary href=(NEW) { (Icon::Plus) "Add server" } };
@@ -98,16 +98,13 @@ async fn show(visit: Visit, Path(key): Path<String>) -> Reply {
         }
         (ui::post_button(&visit, format!("{here}/refresh"), "Read tools now"))
     };
-    let tools = server
-        .tools
-        .iter()
-        .map(|tool| [html! { a.mono href={ "/console/tools/" (tool) } { (tool) } }]);
+    let tools = server.tools.iter().map(|tool| [super::tools::link(tool)]);
     let tools = match server.tools.is_empty() {
         true => ui::empty("No tools", "The server lists none that can be served.", ""),
         false => ui::table(["Key"], tools),
     };
     let skipped =
-        server.skipped.iter().map(|it| [html! { code { (it.name) } }, ui::prose(&it.reason)]);
+        server.skipped.iter().map(|it| [html! { code.lead { (it.name) } }, ui::prose(&it.reason)]);
     let mut facts = vec![
         ("Runs", html! { @if is_remote { "Remotely" } @else { "On this machine" } }),
         ("Last read", ui::time(server.refreshed_at)),

@@ -34,14 +34,14 @@ pub async fn show(visit: Visit, Path(key): Path<String>) -> Reply {
                 @if let Some(schema) = &definition.output_schema {
                     (ui::card("Output schema", ui::json(schema)))
                 }
-            }
-            .stack {
-                (ui::card("Details", facts(&tool)))
-                (ui::card("Allowed operations", reach(definition)))
-                @if visit.caller.is_admin() { (ui::card("Approval", approval_form(&visit, &tool))) }
                 @if may_rebuild {
                     (ui::card("Rebuild with feedback", rebuild_form(&visit, &tool).await?))
                 }
+            }
+            .stack {
+                (ui::card("Details", facts(&visit, &tool)))
+                (ui::card("Allowed operations", reach(definition)))
+                @if visit.caller.is_admin() { (ui::card("Approval", approval_form(&visit, &tool))) }
             }
         }
         (recent_runs(&visit, &key).await?)
@@ -106,31 +106,36 @@ pub fn reach(definition: &Definition) -> Markup {
     }
 }
 
-fn facts(tool: &Action) -> Markup {
+fn facts(visit: &Visit, tool: &Action) -> Markup {
     let version = &tool.current;
     let connector = Some(&version.definition.connector).filter(|key| !key.is_empty());
     let approval = match tool.approval {
         Approval::Auto | Approval::Always => "Run at once",
         Approval::Required => "Wait for an admin",
     };
-    ui::facts(connector.map(|key| ("Connector", html! { (key) })).into_iter().chain([
+    let linked = |key: &String| match visit.caller.is_admin() && !version.definition.is_external() {
+        true => html! { a href=(console::connectors::path(key)) { (key) } },
+        false => html! { (key) },
+    };
+    ui::facts(connector.map(|key| ("Connector", linked(key))).into_iter().chain([
         ("Version", html! { (version.version) }),
-        ("Origin", origin(version)),
+        ("Origin", origin(visit, version)),
         ("Saved", html! { (ui::time(version.saved_at)) " by " (version.saved_by) }),
         ("Calls", html! { (approval) }),
     ]))
 }
 
-pub fn origin(version: &Version) -> Markup {
+pub fn origin(visit: &Visit, version: &Version) -> Markup {
     let label = match version.verified {
         Some(Verified::Judged) => "Built, tested and judged",
         Some(Verified::Ran) => "Built and tested",
         None if version.definition.is_external() => "An external server",
         None => "Saved by hand",
     };
+    let is_own = version.saved_by == visit.agent && visit.caller.holds(Scope::Build);
     html! {
-        @match &version.build {
-            Some(id) => a href={ "/console/builds/" (id) } { (label) },
+        @match version.build.as_ref().filter(|_| is_own || visit.caller.is_admin()) {
+            Some(id) => a href=(console::builds::path(id)) { (label) },
             None => (label),
         }
     }
@@ -168,7 +173,7 @@ async fn rebuild_form(visit: &Visit, tool: &Action) -> Result<Markup> {
         ". This version serves until the new one passes."
     };
     let fields = html! {
-        (form.field("feedback", "What should change?").hint(hint).required().textarea(4))
+        (form.field("feedback", "What should change?").hint(hint).required().textarea(3))
         .actions { button.button { "Rebuild" } }
     };
     Ok(form.post(visit, &format!("{}/rebuild", path(&tool.key)), fields))

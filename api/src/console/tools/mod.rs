@@ -12,7 +12,7 @@ use shared::text::clip;
 pub use detail::{implementation, reach};
 
 use super::ui::{self, Icon, Tone};
-use super::{Flash, Form, Reply, Routes, Visit, editor};
+use super::{Flash, Form, Reply, Routes, Visit, builds, editor};
 
 pub const TOOLS: &str = "/console/tools";
 
@@ -28,8 +28,12 @@ pub fn routes() -> Routes {
 }
 
 pub fn path(key: &str) -> String {
-    // Spelt plainly, it would be the editor's address.
-    format!("{TOOLS}/{}", if key == "new" { "%6Eew" } else { key })
+    format!("{TOOLS}/{key}")
+}
+
+/// For the first cell of a row.
+pub fn link(key: &str) -> Markup {
+    html! { a.lead href=(path(key)) { (key) } }
 }
 
 async fn list(visit: Visit, form: Form) -> Reply {
@@ -43,7 +47,7 @@ async fn list(visit: Visit, form: Form) -> Reply {
     let ways_to_add = html! {
         @if may_build {
             a.button href=(editor::NEW) { "Write by hand" }
-            a.button.primary href="/console/builds/new" { (Icon::Plus) "Build a tool" }
+            a.button.primary href=(builds::NEW) { (Icon::Plus) "Build a tool" }
         }
     };
     let views = [
@@ -52,15 +56,11 @@ async fn list(visit: Visit, form: Form) -> Reply {
     ];
     let is_bare = page.data.is_empty() && query.is_none() && !shows_deleted;
     let header = ui::header("Tools").about("What agents can call, over MCP and REST.");
-    let search = form.field("q", "Search tools").placeholder("Search tools");
     let body = html! {
         (if is_bare { header } else { header.actions(&ways_to_add) })
         @if may_build { (ui::tabs("Which tools", views)) }
         @if !shows_deleted && !is_bare {
-            form.filters.search action=(TOOLS) role="search" {
-                (search.input("search"))
-                button.button { "Search" }
-            }
+            (ui::search(&form, TOOLS, "Search tools"))
         }
         @match (page.data.is_empty(), shows_deleted) {
             (false, false) => (live_table(&page.data)),
@@ -81,7 +81,7 @@ async fn list(visit: Visit, form: Form) -> Reply {
 fn live_table(tools: &[Action]) -> Markup {
     let row = |tool: &Action| {
         [
-            html! { a.lead href=(path(&tool.key)) { (tool.key) } (summary(tool)) },
+            html! { (link(&tool.key)) (summary(tool)) },
             html! { span.figure { (tool.current.definition.connector) } },
             html! { .row { (badges(tool)) } },
             html! { span.figure { "v" (tool.current.version) } },

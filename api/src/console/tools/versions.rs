@@ -36,7 +36,7 @@ fn card(visit: &Visit, tool: &Action, version: &Version, before: Option<&Version
     let changes = before
         .map_or_else(|| ui::javascript(&text), |old| ui::diff(&as_text(&old.definition), &text));
     let about = html! {
-        (detail::origin(version)) " · " (version.saved_by) " · " (ui::time(version.saved_at))
+        (detail::origin(visit, version)) " · " (version.saved_by) " · " (ui::time(version.saved_at))
     };
     ui::card(format!("Version {number}"), changes)
         .about(about)

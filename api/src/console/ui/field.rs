@@ -72,11 +72,18 @@ impl<'a> Field<'a> {
 
     /// Any `type` of input, such as `url`, `number` or `search`.
     pub fn input(self, kind: &str) -> Markup {
-        let value = (kind != "password").then(|| self.shown());
+        let is_secret = kind == "password";
+        let value = (!is_secret).then(|| self.shown());
+        // Browsers ignore `off` here, and would fill in the saved API key as an API's credential.
+        let autocomplete = match self.name {
+            "api_key" => "current-password",
+            _ if is_secret => "new-password",
+            _ => "off",
+        };
         self.around(html! {
             input type=(kind) id=(self.id) name=(self.name) value=[value]
                 placeholder=[self.placeholder] required[self.required] autofocus[self.autofocus]
-                autocomplete="off" autocapitalize="off" spellcheck="false"
+                autocomplete=(autocomplete) autocapitalize="off" spellcheck="false"
                 aria-invalid=[self.invalid()] aria-describedby=[self.described_by()];
         })
     }
@@ -186,5 +193,15 @@ impl<'a> Field<'a> {
 
     fn invalid(&self) -> Option<&str> {
         self.error.map(|_| "true")
+    }
+}
+
+/// A form that asks `path` for the query `q`.
+pub fn search(form: &Form, path: &str, label: &str) -> Markup {
+    html! {
+        form.filters.search action=(path) role="search" {
+            (form.field("q", label).placeholder(label).input("search"))
+            button.button { "Search" }
+        }
     }
 }

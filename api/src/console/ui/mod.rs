@@ -17,7 +17,7 @@ pub use buttons::{PostButton, copy_button, pager, post_button, submit, token, ur
 pub use code::{highlighted, javascript, json, plain};
 pub use diff::diff;
 pub use exchange::{exchange, http_status, payload};
-pub use field::Field;
+pub use field::{Field, search};
 pub use icon::Icon;
-pub use reveal::{more, rows, when};
+pub use reveal::{more, rows, shown_when, when};
 pub use values::{count, duration, money, number, prose, time};

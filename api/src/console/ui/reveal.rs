@@ -7,11 +7,19 @@ use crate::console::Form;
 
 /// Fields that are shown, and sent, only while the choice `name` is one of `values`.
 pub fn when(form: &Form, name: &str, values: &[&str], fields: Markup) -> Markup {
+    following(form, name, values, fields, false)
+}
+
+/// As [`when`], but always sent, so that trying another choice loses nothing that was typed.
+pub fn shown_when(form: &Form, name: &str, values: &[&str], fields: Markup) -> Markup {
+    following(form, name, values, fields, true)
+}
+
+fn following(form: &Form, name: &str, values: &[&str], fields: Markup, is_kept: bool) -> Markup {
     let is_off = !values.contains(&form.text(name));
     html! {
-        fieldset.form data-when=(name) data-is=(values.join(" ")) hidden[is_off] disabled[is_off] {
-            (fields)
-        }
+        fieldset.form data-when=(name) data-is=(values.join(" ")) data-kept[is_kept]
+            hidden[is_off] disabled[is_off && !is_kept] { (fields) }
     }
 }
 
@@ -34,8 +42,8 @@ pub fn rows(noun: &str, rows: impl IntoIterator<Item = (bool, Markup)>) -> Marku
     }
 }
 
-/// Fields that few need. It is open if one of `names` has a value.
+/// Fields that few need. It is open if one of `names` has a value or is at fault.
 pub fn more(form: &Form, summary: &str, names: &[&str], fields: Markup) -> Markup {
-    let is_open = names.iter().any(|name| form.optional(name).is_some());
+    let is_open = names.iter().any(|name| form.optional(name).is_some() || form.is_at_fault(name));
     html! { details.more open[is_open] { summary { (summary) } .form { (fields) } } }
 }
