@@ -2,6 +2,7 @@
 
 mod builds;
 mod chromium;
+mod crawl;
 mod fleet;
 mod frame;
 mod governing;
