@@ -146,3 +146,20 @@ async fn every_kind_of_credential_reaches_the_api() {
         admin.delete(&format!("/v1/connections/{id}")).await.expect(200);
     }
 }
+
+#[tokio::test]
+async fn a_credential_in_a_connectors_url_is_refused() {
+    let (world, site) = (World::unconnected(&[]).await, spec_site().await);
+    let save = async |field: &str, query: &str| {
+        let url = json!({field: format!("{site}/public?{query}")});
+        world.admin.post("/v1/connectors", with(by_url(&site, "public"), url)).await
+    };
+    for field in ["openapi_url", "docs_url", "graphql_url"] {
+        for query in ["api_key=sesame", "v=2&access%5Ftoken=sesame"] {
+            let message = save(field, query).await.refused(422, "invalid_url");
+            mentions(&message, &[field, "connection's `auth`"]);
+            assert!(!message.contains("sesame"), "{message}");
+        }
+    }
+    save("openapi_url", "format=json&key=billing").await.expect(201);
+}

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use url::Url;
 use utoipa::ToSchema;
 
+use crate::pasted::is_secret_parameter;
 use crate::{App, Error, Result, text};
 
 const MAX_URL_BYTES: usize = 4096;
@@ -93,13 +94,23 @@ fn document_url(field: &str, given: &Option<String>) -> Result<Option<Url>> {
     let Some(text) = text::optional(field, given.as_deref(), MAX_URL_BYTES)? else {
         return Ok(None);
     };
-    match Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
-        None => Err(bad_url(field, "it must begin with https:// or http://")),
-        Some(url) if !url.username().is_empty() || url.password().is_some() => {
-            Err(bad_url(field, "it holds a user name or password, which belong in a connection"))
-        }
-        url => Ok(url),
+    let url = Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or_else(|| bad_url(field, "it must begin with https:// or http://"))?;
+    // A connector is not sealed: agents read it, and it is exported.
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(bad_url(
+            field,
+            "it holds a user name or password, which belong in a connection",
+        ));
     }
+    let secret = url.query_pairs().find(|(name, value)| is_secret_parameter(name, value, true));
+    if let Some((name, _)) = secret {
+        let why = format!(
+            "its `{name}` looks like a credential; put it in a connection's `auth`, as type query"
+        );
+        return Err(bad_url(field, &why));
+    }
+    Ok(Some(url))
 }
 
 fn bad_url(field: &str, why: &str) -> Error {

@@ -5,4 +5,5 @@ mod secrets;
 mod shell;
 
 pub use curl::Curl;
+pub(crate) use secrets::is_secret_parameter;
 pub use secrets::without_credentials;

@@ -135,7 +135,7 @@ pub(super) fn is_placeholder(value: &str) -> bool {
 }
 
 /// `is_sent` where it stands in a URL or a form, and cannot be prose.
-pub(super) fn is_secret_parameter(name: &str, value: &str, is_sent: bool) -> bool {
+pub(crate) fn is_secret_parameter(name: &str, value: &str, is_sent: bool) -> bool {
     match name.to_lowercase().as_str() {
         // Often the name of a record.
         "key" | "appid" | "auth" => looks_random(value, 20),
