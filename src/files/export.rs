@@ -1,10 +1,13 @@
 //! Writing a workspace's tools and connectors to a folder.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use serde::Serialize;
+use serde_json::Value;
 use shared::config::Settings;
 
 use super::item::{Item, Kind, Name, plain};
@@ -65,12 +68,20 @@ fn write(dir: &Path, items: &BTreeMap<Name, Item>, prune: bool) -> anyhow::Resul
     let mut report = Report { tools, connectors: items.len() - tools, ..Report::default() };
     for kind in Kind::ALL {
         let folder = dir.join(kind.folder());
+        ensure!(
+            !folder.is_symlink(),
+            "{} is a symbolic link, and an export stays within its folder; remove the link, or \
+             export to another folder",
+            folder.display()
+        );
         std::fs::create_dir_all(&folder)
             .with_context(|| format!("cannot make {}", folder.display()))?;
     }
     let files: BTreeMap<_, _> = items.values().flat_map(Item::files).collect();
     for (name, places) in folder::list(dir)?.items {
-        for place in places.into_iter().filter(|place| !files.contains_key(place)) {
+        for place in
+            exported(dir, &name, places).into_iter().filter(|place| !files.contains_key(place))
+        {
             // A tool that has become a template must lose its script.
             if prune || items.contains_key(&name) {
                 std::fs::remove_file(dir.join(&place))
@@ -85,8 +96,7 @@ fn write(dir: &Path, items: &BTreeMap<Name, Item>, prune: bool) -> anyhow::Resul
         std::fs::read_to_string(dir.join(place)).is_ok_and(|found| plain(&found) == plain(content))
     };
     for (place, content) in files.iter().filter(|(place, content)| !holds(place, content)) {
-        std::fs::write(dir.join(place), content)
-            .with_context(|| format!("cannot write {place}"))?;
+        replace(dir, place, content).with_context(|| format!("cannot write {place}"))?;
         report.written.push(place.clone());
     }
     for (place, content) in &files {
@@ -96,4 +106,28 @@ fn write(dir: &Path, items: &BTreeMap<Name, Item>, prune: bool) -> anyhow::Resul
         );
     }
     Ok(report)
+}
+
+/// Those of `places` that are a tool's or a connector's. A project may keep other files there too.
+fn exported(dir: &Path, name: &Name, mut places: Vec<String>) -> Vec<String> {
+    let own = name.file("json");
+    let text = std::fs::read_to_string(dir.join(&own)).unwrap_or_default();
+    let fields: Value = serde_json::from_str(&plain(&text)).unwrap_or_default();
+    let implementation = &fields["implementation"];
+    let types = [&implementation["type"], &implementation["source"]["type"]];
+    places.retain(|place| match name.kind {
+        Kind::Connector => fields["base_url"].is_string(),
+        Kind::Tool if *place == own => implementation["type"].is_string(),
+        Kind::Tool => types.iter().any(|it| *it == "javascript"),
+    });
+    places
+}
+
+/// Renaming replaces a symbolic link, where writing would follow it.
+fn replace(dir: &Path, place: &str, content: &str) -> std::io::Result<()> {
+    // With the usual permissions, and not a temporary file's.
+    let mut file = tempfile::Builder::new().make_in(dir, |path| File::create_new(path))?;
+    file.write_all(content.as_bytes())?;
+    file.persist(dir.join(place))?;
+    Ok(())
 }

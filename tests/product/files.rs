@@ -260,6 +260,40 @@ async fn an_export_removes_other_tools_files_only_when_asked() {
 }
 
 #[tokio::test]
+async fn pruning_leaves_a_projects_own_files() {
+    let (world, folder) = (World::unconnected(&[]).await, Folder::new());
+    folder.write("tools/package.json", json!({"name": "scripts"}));
+    folder.write("tools/package.js", "pack();");
+    folder.write("tools/release.js", "release();");
+    folder.write("connectors/list.json", "[]");
+    folder.write("connectors/api.openapi.yaml", YAML);
+    let own = folder.files();
+    folder.write("connectors/old.json", json!({"base_url": world.shop.url}));
+    folder.write("connectors/old.openapi.yaml", YAML);
+
+    world.store.says(0, &["export", folder.path(), "--prune"]).await;
+    assert_eq!(folder.files(), own);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn an_export_follows_no_link_out_of_its_folder() {
+    use std::os::unix::fs::symlink;
+    let (world, folder, outside) = (World::new().await, Folder::new(), Folder::new());
+    outside.write("tools/mine.txt", "Mine.");
+    let before = outside.files();
+    let (here, there) = (folder.0.path(), outside.0.path());
+    symlink(there.join("tools/mine.txt"), here.join("connectors/shop.json")).unwrap();
+    world.store.says(0, &["export", folder.path()]).await;
+    assert!(folder.json("connectors/shop.json")["base_url"].is_string());
+
+    fs::remove_dir_all(here.join("connectors")).unwrap();
+    symlink(there.join("connectors"), here.join("connectors")).unwrap();
+    mentions(&world.store.says(1, &["export", folder.path()]).await, &["symbolic link"]);
+    assert_eq!(outside.files(), before);
+}
+
+#[tokio::test]
 async fn more_tools_than_a_page_holds_are_all_exported() {
     let world = World::new().await;
     for number in 0..205 {
