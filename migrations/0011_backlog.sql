@@ -2,6 +2,8 @@
 ALTER TABLE workspaces ADD COLUMN open_builds BIGINT NOT NULL DEFAULT 0;
 UPDATE workspaces SET open_builds =
     (SELECT COUNT(*) FROM builds WHERE workspace_id = workspaces.id AND ended_at IS NULL);
+-- The turn of its latest build.
+ALTER TABLE workspaces ADD COLUMN last_turn BIGINT NOT NULL DEFAULT 0;
 
 -- Statistics taken on a quiet day say that every index of open builds is empty. PostgreSQL then
 -- reads the whole of any that a query's conditions allow, however long the backlog has grown. So

@@ -1,5 +1,7 @@
 //! What happens when builds arrive faster than workers take them.
 
+use std::collections::BTreeMap;
+
 use futures::future::join_all;
 use reqwest::Method;
 use serde_json::json;
@@ -8,9 +10,8 @@ use crate::harness::{
     Client, Gate, Role, Say, World, assert_ended, brief_called, mentions, name_in, until,
 };
 
-async fn other_workspace(world: &World) -> Client {
-    let founded =
-        world.admin.post("/v1/workspaces", json!({"key": "other", "credit": "500"})).await;
+async fn workspace(world: &World, key: &str) -> Client {
+    let founded = world.admin.post("/v1/workspaces", json!({"key": key, "credit": "500"})).await;
     let other = world.admin.with_key(&founded.expect(201)["api_key"]);
     world.shop.connect(&other, "shop", "reads").await;
     other
@@ -35,7 +36,7 @@ async fn a_full_queue_refuses_its_own_workspace_and_holds_nothing() {
     assert!(one_more.send().await.unwrap().headers().contains_key("retry-after"));
     assert_eq!(admin.balance().await, ["8.50", "1.50", "0.00"]);
     assert_eq!(admin.start_build(brief_called("first")).await["id"], first["id"]);
-    other_workspace(&world).await.start_build(brief_called("other")).await;
+    workspace(&world, "other").await.start_build(brief_called("other")).await;
 
     admin.cancel(&accepted.pop().unwrap().body).await;
     let last = admin.start_build(brief_called("more")).await;
@@ -71,7 +72,7 @@ async fn a_build_that_has_no_worker_for_too_long_ends_and_is_refunded() {
 #[tokio::test]
 async fn a_newcomer_goes_before_another_workspaces_long_backlog() {
     let world = World::with(&[("TOOLSMITH_CONCURRENCY", "4")]).await;
-    let (busy, gate) = (other_workspace(&world).await, Gate::default());
+    let (busy, gate) = (workspace(&world, "other").await, Gate::default());
     world.model.says(Role::Draft, [Say::give_up().after(&gate), Say::Stall(Vec::new())]);
     let mut running = Vec::new();
     for number in 0..200 {
@@ -87,6 +88,47 @@ async fn a_newcomer_goes_before_another_workspaces_long_backlog() {
     world.model.until_asked(Role::Draft, 6).await;
     let prompts = world.model.prompts(Role::Draft);
     assert_eq!(prompts[4..].iter().map(|it| name_in(it)).collect::<Vec<_>>(), ["4", "newcomer"]);
+}
+
+#[tokio::test]
+async fn workspaces_that_keep_coming_back_do_not_starve_a_batch() {
+    let world = World::with(&[("TOOLSMITH_CONCURRENCY", "1")]).await;
+    world.model.says(Role::Draft, [Say::Stall(Vec::new())]);
+    let mut open = BTreeMap::new();
+    for name in ["0", "1", "2", "3"] {
+        open.insert(name, (world.admin.clone(), world.admin.start_build(brief_called(name)).await));
+        world.model.until_asked(Role::Draft, 1).await;
+    }
+    for name in ["a", "b", "c"] {
+        let owner = workspace(&world, name).await;
+        open.insert(name, (owner.clone(), owner.start_build(brief_called(name)).await));
+    }
+
+    for (served, name) in ["0", "1", "a", "b", "c", "2", "a", "b", "c", "3"].iter().enumerate() {
+        assert_eq!(name_in(&world.model.prompts(Role::Draft)[served]), *name);
+        let (owner, build) = open.get_mut(name).unwrap();
+        owner.cancel(build).await;
+        world.model.until_asked(Role::Draft, served + 2).await;
+        if name.parse::<u8>().is_err() {
+            *build = owner.start_build(brief_called(name)).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_cancelled_backlog_costs_its_workspace_one_turn_at_most() {
+    let mut world = World::new().await;
+    world.kill();
+    world.start_only(&["api"]).await;
+    workspace(&world, "other").await.start_build(brief_called("other")).await;
+    let backlog = (0..5).map(|number| world.admin.start_build(brief_called(number)));
+    for build in join_all(backlog).await {
+        world.admin.cancel(&build).await;
+    }
+    world.admin.start_build(brief_called("again")).await;
+
+    let turns = "SELECT CAST(turn AS TEXT) FROM builds WHERE status = 'queued' ORDER BY id";
+    assert_eq!(world.store.sql(turns).await, ["1", "2"]);
 }
 
 #[tokio::test]

@@ -39,18 +39,21 @@ macro_rules! update_picked {
 /// Counts a new build against the queue limit, and gives it its turn. Needs the workspace's lock.
 ///
 /// A workspace's first waiting build joins the turn now being served, and each further one the turn
-/// after its last. So a newcomer waits for at most one build of each other workspace.
+/// after its last. One that has had its place in this turn joins the next, or a few that keep coming
+/// back would keep the turn from ever ending. It is never put further back than that, as its
+/// `last_turn` may be that of a cancelled backlog, or from before the line emptied and began anew.
 pub(super) async fn join(app: &App, tx: &mut Tx, workspace_id: &str) -> Result<i64> {
     let limit = app.settings.queue_limit;
     // With MIN or MAX, PostgreSQL reads the whole of an index that it takes for empty. And SQLite
     // uses an index only where the query repeats its condition.
     let turn = sql!(
-        "UPDATE workspaces SET open_builds = open_builds + 1 WHERE id = $1 AND open_builds < $2
-         RETURNING COALESCE(
+        "UPDATE workspaces SET open_builds = open_builds + 1, last_turn = COALESCE(
            (SELECT turn + 1 FROM builds WHERE workspace_id = $1 AND status = 'queued'
             ORDER BY turn DESC LIMIT 1),
-           (SELECT turn FROM builds WHERE turn >= 0 AND turn > 0 ORDER BY turn LIMIT 1),
-           1)",
+           (SELECT CASE WHEN turn > workspaces.last_turn THEN turn ELSE turn + 1 END
+            FROM builds WHERE turn >= 0 AND turn > 0 ORDER BY turn LIMIT 1),
+           1)
+         WHERE id = $1 AND open_builds < $2 RETURNING last_turn",
         workspace_id,
         limit,
     );
