@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use redis::aio::ConnectionManager;
 use sandbox::{Egress, Sandbox};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -15,7 +14,7 @@ use crate::actions::{Catalog, Validators};
 use crate::config::{Settings, given};
 use crate::connectors::SpecCache;
 use crate::db::{Batches, Db, sql};
-use crate::events::Bus;
+use crate::events::{Bus, Commands};
 use crate::external::Supervisors;
 use crate::store::Presence;
 use crate::store::installation::Installation;
@@ -40,7 +39,7 @@ pub struct Parts {
     pub process_id: String,
     pub(crate) installation: String,
     pub(crate) db: Db,
-    pub(crate) redis: Option<ConnectionManager>,
+    pub(crate) redis: Option<Commands>,
     pub(crate) vault: Vault,
     _presence: Presence,
     pub(crate) specs: SpecCache,

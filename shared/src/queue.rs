@@ -14,9 +14,8 @@ use apalis_redis::{Config, RedisStorage};
 use futures::channel::mpsc;
 use futures::{FutureExt, SinkExt, Stream, StreamExt, stream};
 use redis::AsyncTypedCommands;
-use redis::aio::ConnectionManager;
 
-use crate::events::{Notice, QUEUE};
+use crate::events::{Commands, Notice, QUEUE};
 use crate::{App, ids};
 
 /// apalis-redis breaks for good once about 8,000 jobs wait unfetched.
@@ -29,7 +28,7 @@ pub struct Queue {
     app: App,
     sender: mpsc::UnboundedSender<Task<String>>,
     inbox: Arc<tokio::sync::Mutex<Inbox>>,
-    redis: Option<(ConnectionManager, Config)>,
+    redis: Option<(Commands, Config)>,
 }
 
 type Inbox = mpsc::UnboundedReceiver<Task<String>>;
@@ -158,17 +157,17 @@ impl Queue {
     }
 }
 
-fn storage(redis: &ConnectionManager, config: &Config) -> RedisStorage<String> {
+fn storage(redis: &Commands, config: &Config) -> RedisStorage<String, Commands> {
     RedisStorage::new(redis.clone()).with_config(config.clone())
 }
 
-async fn push(redis: &ConnectionManager, config: &Config, ids: Vec<String>) -> anyhow::Result<()> {
+async fn push(redis: &Commands, config: &Config, ids: Vec<String>) -> anyhow::Result<()> {
     let unfetched = redis.clone().zcard(config.scheduled_jobs_set()).await?;
     anyhow::ensure!(unfetched < MAX_UNFETCHED, "{unfetched} wait there unfetched");
     Ok(storage(redis, config).push_bulk(ids).await?)
 }
 
-async fn tidy(redis: &ConnectionManager, config: &Config) -> anyhow::Result<()> {
+async fn tidy(redis: &Commands, config: &Config) -> anyhow::Result<()> {
     storage(redis, config).vacuum().await?;
     redis.clone().del(&[config.done_jobs_set(), config.dead_jobs_set()]).await?;
     Ok(())

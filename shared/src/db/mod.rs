@@ -2,19 +2,21 @@
 
 mod batches;
 mod many;
+mod postgres;
 mod query;
 mod values;
 
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use anyhow::Context;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{PgPool, Postgres, Sqlite, SqlitePool, Transaction};
+use sqlx::{Sqlite, SqlitePool, Transaction};
 
 pub(crate) use batches::{Batched, Batches};
 pub(crate) use many::{Many, row};
+pub(crate) use postgres::connect_directly;
+use postgres::{Postgres, Session};
 pub(crate) use query::{On, Query, sql};
 pub use values::Json;
 pub(crate) use values::{Arg, text_enum};
@@ -32,19 +34,19 @@ pub(crate) enum Db {
         readers: SqlitePool,
         writer: SqlitePool,
     },
-    Postgres(PgPool),
+    Postgres(Postgres),
 }
 
 /// Rolls back unless it is committed. Never hold one across outside I/O.
 pub(crate) enum Tx {
     Sqlite(Transaction<'static, Sqlite>),
-    Postgres(Transaction<'static, Postgres>),
+    Postgres(Session),
 }
 
 impl Db {
     pub async fn open(settings: &Settings, presence: &Presence) -> anyhow::Result<Self> {
         if let Some(url) = given(&settings.database_url) {
-            let opened = Self::postgres(url, settings.lease(), presence).await;
+            let opened = Postgres::open(url, settings.lease(), presence).await.map(Self::Postgres);
             return opened.context("cannot open the database in TOOLSMITH_DATABASE_URL");
         }
         let folder = settings.data_dir()?;
@@ -84,26 +86,6 @@ impl Db {
         Ok(Self::Sqlite { readers, writer })
     }
 
-    async fn postgres(url: &str, lease: Duration, presence: &Presence) -> anyhow::Result<Self> {
-        ensure!(
-            url.starts_with("postgres://") || url.starts_with("postgresql://"),
-            "it must begin with postgres://; leave it unset to use SQLite"
-        );
-        // A frozen worker must lose its locks before another takes over its builds.
-        let idle_ms = (lease / 2).as_millis().to_string();
-        let options = url
-            .parse::<PgConnectOptions>()?
-            .statement_cache_capacity(PREPARED_STATEMENTS)
-            .options([("idle_in_transaction_session_timeout", idle_ms.as_str())])
-            .options([("client_min_messages", "warning")]);
-        // A pool would retry for half a minute and then hide the cause.
-        let mut first = <sqlx::PgConnection as sqlx::Connection>::connect_with(&options).await?;
-        migrations::run(&mut first).await?;
-        sqlx::Connection::close(first).await?;
-        let pool = presence.hold_connections(PgPoolOptions::new().max_connections(16));
-        Ok(Self::Postgres(pool.connect_lazy_with(options)))
-    }
-
     pub fn is_postgres(&self) -> bool {
         matches!(self, Self::Postgres(_))
     }
@@ -120,7 +102,7 @@ impl Db {
         Ok(match self {
             // A deferred transaction that reads and then writes fails instead of waiting.
             Self::Sqlite { writer, .. } => Tx::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?),
-            Self::Postgres(pool) => Tx::Postgres(pool.begin().await?),
+            Self::Postgres(pool) => Tx::Postgres(pool.begin("BEGIN").await?),
         })
     }
 
@@ -128,9 +110,9 @@ impl Db {
     pub async fn snapshot(&self) -> Result<Tx> {
         Ok(match self {
             Self::Sqlite { readers, .. } => Tx::Sqlite(readers.begin().await?),
-            Self::Postgres(pool) => Tx::Postgres(
-                pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?,
-            ),
+            Self::Postgres(pool) => {
+                Tx::Postgres(pool.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?)
+            }
         })
     }
 
@@ -146,6 +128,14 @@ impl Db {
 }
 
 impl Tx {
+    /// For statements that read whole tables.
+    pub fn without_deadline(mut self) -> Self {
+        if let Self::Postgres(session) = &mut self {
+            session.lift_deadline();
+        }
+        self
+    }
+
     pub async fn commit(self) -> Result<()> {
         match self {
             Self::Sqlite(tx) => tx.commit().await?,

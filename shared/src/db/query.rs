@@ -2,9 +2,9 @@ use std::borrow::Cow;
 
 use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
-use sqlx::{AssertSqlSafe, FromRow, PgConnection, PgPool, SqliteConnection, SqlitePool};
+use sqlx::{AssertSqlSafe, Executor, FromRow, SqliteConnection, SqlitePool};
 
-use super::{Arg, Db, Tx};
+use super::{Arg, Db, Postgres, Session, Tx};
 use crate::Result;
 
 /// A statement and its `$1`, `$2`… The text is static, so no value can end up in it.
@@ -25,8 +25,8 @@ pub(crate) struct Query {
 pub(crate) enum On<'a> {
     SqlitePool(&'a SqlitePool),
     SqliteTx(&'a mut SqliteConnection),
-    PostgresPool(&'a PgPool),
-    PostgresTx(&'a mut PgConnection),
+    PostgresPool(&'a Postgres),
+    PostgresTx(&'a mut Session),
 }
 
 impl<'a> From<&'a Db> for On<'a> {
@@ -110,8 +110,10 @@ impl Query {
         Ok(match on {
             On::SqlitePool(pool) => bound!(self).execute(pool).await?.rows_affected(),
             On::SqliteTx(tx) => bound!(self).execute(tx).await?.rows_affected(),
-            On::PostgresPool(pool) => bound!(self).execute(pool).await?.rows_affected(),
-            On::PostgresTx(tx) => bound!(self).execute(tx).await?.rows_affected(),
+            On::PostgresPool(pool) => {
+                pool.session().await?.ask(|it| it.execute(bound!(self))).await?.rows_affected()
+            }
+            On::PostgresTx(tx) => tx.ask(|it| it.execute(bound!(self))).await?.rows_affected(),
         })
     }
 
@@ -120,8 +122,10 @@ impl Query {
         Ok(match on {
             On::SqlitePool(pool) => Rows::Sqlite(bound!(self).fetch_all(pool).await?),
             On::SqliteTx(tx) => Rows::Sqlite(bound!(self).fetch_all(tx).await?),
-            On::PostgresPool(pool) => Rows::Postgres(bound!(self).fetch_all(pool).await?),
-            On::PostgresTx(tx) => Rows::Postgres(bound!(self).fetch_all(tx).await?),
+            On::PostgresPool(pool) => {
+                Rows::Postgres(pool.session().await?.ask(|it| it.fetch_all(bound!(self))).await?)
+            }
+            On::PostgresTx(tx) => Rows::Postgres(tx.ask(|it| it.fetch_all(bound!(self))).await?),
         })
     }
 }

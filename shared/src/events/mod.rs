@@ -2,6 +2,7 @@
 //!
 //! A notice may be lost. The database is the truth, and every waiter also looks there on a timer.
 
+mod commands;
 mod relay;
 
 use std::collections::HashMap;
@@ -12,6 +13,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{broadcast, mpsc};
 use tokio::task::JoinSet;
+
+pub(crate) use commands::Commands;
 
 use crate::builds::Event;
 

@@ -8,11 +8,11 @@ use std::time::Duration;
 use anyhow::Context;
 use futures::StreamExt;
 use redis::AsyncTypedCommands;
-use redis::aio::{ConnectionManager, ConnectionManagerConfig};
+use redis::aio::ConnectionManagerConfig;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
-use super::{Bus, LOOK_AGAIN, Notice, Topics};
+use super::{Bus, Commands, LOOK_AGAIN, Notice, Topics};
 use crate::ids;
 
 /// A Redis that takes longer counts as away.
@@ -21,7 +21,8 @@ const ANSWER_WITHIN: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 struct Relay {
     client: redis::Client,
-    redis: ConnectionManager,
+    config: ConnectionManagerConfig,
+    redis: Commands,
     channel: String,
     /// Tells this process's own notices from the others'.
     origin: String,
@@ -35,7 +36,7 @@ impl Bus {
         url: &str,
         installation: &str,
         may_be_away: bool,
-    ) -> anyhow::Result<(Self, ConnectionManager)> {
+    ) -> anyhow::Result<(Self, Commands)> {
         let client = redis::Client::open(url)?;
         // The default of half a second turns a brief stall into an error. The relay does the retrying.
         let config = ConnectionManagerConfig::new()
@@ -44,14 +45,16 @@ impl Bus {
         let redis = match client.get_connection_manager_with_config(config.clone()).await {
             Err(error) if may_be_away && error.is_io_error() => {
                 tracing::warn!(%error, "cannot reach TOOLSMITH_REDIS_URL; starting without it");
-                client.get_connection_manager_lazy(config)?
+                client.get_connection_manager_lazy(config.clone())?
             }
             connected => connected?,
         };
+        let redis = Commands::new(redis);
         let (outbox, outgoing) = mpsc::channel(4096);
         let mut bus = Self { outbox: Some(outbox), ..Self::default() };
         let relay = Relay {
             client,
+            config,
             redis: redis.clone(),
             channel: format!("toolsmith:{installation}:events"),
             origin: ids::new("bus"),
@@ -84,6 +87,9 @@ impl Relay {
             if self.mark(false) {
                 tracing::warn!("Redis is away, so the database is polled instead: {error:#}");
             }
+            if let Ok(fresh) = self.client.get_connection_manager_lazy(self.config.clone()) {
+                self.redis.replace(fresh);
+            }
             sleep(LOOK_AGAIN).await;
         }
     }
@@ -102,7 +108,8 @@ impl Relay {
         let check = async {
             loop {
                 timeout(ANSWER_WITHIN, subscriber.ping::<()>()).await??;
-                timeout(ANSWER_WITHIN, self.redis.clone().ping()).await??;
+                // There is no such key. Unlike a ping, a write is refused by a replica.
+                timeout(ANSWER_WITHIN, self.redis.clone().del(&self.channel)).await??;
                 if self.mark(true) {
                     tracing::info!("Redis answers");
                 }

@@ -33,7 +33,7 @@ pub struct Books {
 }
 
 pub async fn audit(app: &App) -> Result<Audit> {
-    let mut tx = app.db.snapshot().await?;
+    let mut tx = app.db.snapshot().await?.without_deadline();
     let mut workspaces: Vec<Books> = sql!(
         "SELECT w.id, w.key AS workspace, w.available, w.held, w.spent,
            (SELECT CAST(COALESCE(SUM(s.excess), 0) AS BIGINT) FROM builds b

@@ -6,13 +6,13 @@ use std::time::Duration;
 use anyhow::Context;
 use futures::StreamExt;
 use futures::stream::BoxStream;
-use sqlx::postgres::PgConnectOptions;
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, Row, SqliteConnection};
 
 use super::installation::Installation;
 use super::schema::{self, Column, Kind};
 use crate::config::{Settings, given};
+use crate::db::connect_directly;
 
 pub(super) enum Direct {
     Sqlite(SqliteConnection),
@@ -42,11 +42,7 @@ impl Direct {
         let Some(url) = given(&settings.database_url) else {
             return Self::sqlite(&settings.sqlite_file()?, |options| options).await;
         };
-        let connect = async {
-            let options = url.parse::<PgConnectOptions>()?;
-            PgConnection::connect_with(&options.options([("client_min_messages", "warning")])).await
-        };
-        let connection = connect.await;
+        let connection = connect_directly(url).await;
         Ok(Self::Postgres(
             connection.context("cannot open the database in TOOLSMITH_DATABASE_URL")?,
         ))

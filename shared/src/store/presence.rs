@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use sqlx::PgConnection;
-use sqlx::postgres::PgPoolOptions;
 
 use super::direct::Direct;
 use super::installation::Installation;
@@ -38,21 +37,13 @@ impl Presence {
         Ok(())
     }
 
-    /// For PostgreSQL, where each connection holds the lock.
-    pub fn hold_connections(&self, pool: PgPoolOptions) -> PgPoolOptions {
-        let presence = self.clone();
-        pool.after_connect(move |connection, _| {
-            let presence = presence.clone();
-            Box::pin(async move { presence.admit(connection).await })
-        })
-    }
-
     pub(super) fn insist_on(&self, secret_check: Vec<u8>) {
         self.secret_check.get_or_init(|| secret_check);
     }
 
-    /// A process that was cut off held no lock, so the key may have changed meanwhile.
-    async fn admit(&self, connection: &mut PgConnection) -> sqlx::Result<()> {
+    /// For PostgreSQL, where each connection holds the lock. A process that was cut off held none,
+    /// so the key may have changed meanwhile.
+    pub async fn admit(&self, connection: &mut PgConnection) -> sqlx::Result<()> {
         let lock = sqlx::query("SELECT pg_advisory_lock_shared($1)").bind(LOCK_ID);
         lock.execute(&mut *connection).await?;
         let Some(expected) = self.secret_check.get() else { return Ok(()) };

@@ -4,18 +4,24 @@ use std::sync::Arc;
 
 use futures::TryStreamExt;
 use serde_json::json;
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
+use tokio::net::TcpListener;
 
 use super::own_redis::OwnRedis;
 use super::proxy::Proxy;
-use crate::harness::{Gate, Process, Role, Say, Store, World};
+use crate::harness::{Client, Gate, Process, Role, Say, Store, World};
 use crate::harness::{assert_ended, brief, brief_called, mentions, until};
 
 /// The worker alone reaches PostgreSQL through the proxy. No lease runs out during the test.
 async fn world_behind_proxy() -> (World, Arc<Proxy>) {
-    let mut world = World::with(&[("TOOLSMITH_LEASE_SECONDS", "3600")]).await;
-    let proxy = Proxy::start(&world.store.env["TOOLSMITH_DATABASE_URL"]).await;
+    behind_proxy("TOOLSMITH_DATABASE_URL", "3600").await
+}
+
+async fn behind_proxy(setting: &str, lease_seconds: &str) -> (World, Arc<Proxy>) {
+    let mut world = World::with(&[("TOOLSMITH_LEASE_SECONDS", lease_seconds)]).await;
+    let proxy = Proxy::start(&world.store.env[setting]).await;
     let mut worker = world.store.command(&["worker"]);
-    worker.env("TOOLSMITH_DATABASE_URL", &proxy.url);
+    worker.env(setting, &proxy.url);
     world.processes[1] = Process::start(worker).await;
     (world, proxy)
 }
@@ -56,6 +62,70 @@ async fn a_commit_whose_answer_is_lost_counts_once() {
     assert_eq!(world.shop.requests(), ["POST /orders 1"]);
     // Four steps, the write and the settlement.
     until("every answer has been lost", async || proxy.lost_answers() >= 6).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL; .ci/run includes it"]
+async fn silent_connections_to_the_database_are_given_up() {
+    let (world, proxy) = behind_proxy("TOOLSMITH_DATABASE_URL", "30").await;
+    proxy.hush_at_commit();
+
+    assert_ended(&world.build(brief()).await, "succeeded", "0.009");
+    world.processes[1].until_logged("PostgreSQL did not answer in time").await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL; .ci/run includes it"]
+async fn connections_that_a_failover_leaves_read_only_are_given_up() {
+    let (world, proxy) = world_behind_proxy().await;
+    let gate = Gate::default();
+    world.model.says(Role::Draft, [Say::good_draft().after(&gate)]);
+    let accepted = world.admin.start_build(brief()).await;
+    world.model.until_asked(Role::Draft, 1).await;
+
+    // A connection keeps the setting that it began with.
+    let name = &world.store.sql("SELECT current_database()::text").await[0];
+    let mut primary =
+        PgConnection::connect(&world.store.env["TOOLSMITH_DATABASE_URL"]).await.unwrap();
+    let set = |to| {
+        AssertSqlSafe(format!("ALTER DATABASE {name} SET default_transaction_read_only = {to}"))
+    };
+    primary.execute(set("on")).await.unwrap();
+    proxy.close();
+    proxy.open();
+    gate.open();
+    world.processes[1].until_logged("read-only transaction").await;
+    primary.execute(set("off")).await.unwrap();
+
+    assert_ended(&world.admin.settled(&accepted).await, "succeeded", "0.009");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and Redis; .ci/run includes it"]
+async fn a_silent_connection_to_redis_is_replaced() {
+    let (world, proxy) = behind_proxy("TOOLSMITH_REDIS_URL", "30").await;
+    let worker = &world.processes[1];
+    worker.until_logged("Redis answers").await;
+    proxy.hush();
+    worker.until_logged("Redis is away").await;
+
+    let client = Client::at(&worker.url, "");
+    until("the worker is ready", async || client.get("/readyz").await.status == 200).await;
+    assert_ended(&world.build(brief()).await, "succeeded", "0.009");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and Redis; .ci/run includes it"]
+async fn a_redis_that_has_become_a_replica_counts_as_away() {
+    let redis = OwnRedis::new().await;
+    let world = World::with(&[("TOOLSMITH_REDIS_URL", &*redis.url())]).await;
+    world.processes[1].until_logged("Redis answers").await;
+    let primary = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let port = primary.local_addr().unwrap().port().to_string();
+    redis.ask(&["REPLICAOF", "127.0.0.1", &port]).await.unwrap();
+
+    world.processes[1].until_logged("Redis is away").await;
+    assert_ended(&world.build(brief()).await, "succeeded", "0.009");
 }
 
 #[tokio::test]

@@ -1,4 +1,4 @@
-//! A way to PostgreSQL that can be cut.
+//! A way to PostgreSQL or Redis that can be cut.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -12,6 +12,8 @@ use url::Url;
 pub struct Proxy {
     pub url: String,
     cut: Notify,
+    hush: Notify,
+    hushes_a_commit: AtomicBool,
     is_closed: AtomicBool,
     loses_answers: AtomicBool,
     lost_answers: AtomicUsize,
@@ -48,6 +50,16 @@ impl Proxy {
         self.is_closed.store(false, Relaxed);
     }
 
+    /// The connections that are open stay so, and carry nothing more. New ones work.
+    pub fn hush(&self) {
+        self.hush.notify_waiters();
+    }
+
+    /// The same, as the next commit is sent.
+    pub fn hush_at_commit(&self) {
+        self.hushes_a_commit.store(true, Relaxed);
+    }
+
     /// Lets commits through, and drops the connection before the answer.
     pub fn lose_answers(&self, loses: bool) {
         self.loses_answers.store(loses, Relaxed);
@@ -63,6 +75,7 @@ impl Proxy {
 
     async fn carry(&self, mut client: TcpStream, mut server: TcpStream) -> std::io::Result<()> {
         let mut cut = std::pin::pin!(self.cut.notified());
+        let mut hush = std::pin::pin!(self.hush.notified());
         if self.is_closed.load(Relaxed) {
             self.turned_away.fetch_add(1, Relaxed);
             return Ok(());
@@ -75,9 +88,18 @@ impl Proxy {
         loop {
             tokio::select! {
                 () = &mut cut => return Ok(()),
+                () = &mut hush => break,
                 read = client.read(&mut asked) => {
                     let request @ [_, ..] = &asked[..read?] else { return Ok(()) };
                     let text = String::from_utf8_lossy(request);
+                    // As PgBouncer does.
+                    if text.contains("\0options\0") || text.contains("\0extra_float_digits\0") {
+                        return Ok(());
+                    }
+                    if text.contains("COMMIT") && self.hushes_a_commit.swap(false, Relaxed) {
+                        self.hush();
+                        break;
+                    }
                     starts_a_step = text.contains("step_started") || (starts_a_step && !text.contains("BEGIN"));
                     is_doomed = text.contains("COMMIT") && !starts_a_step && self.loses_answers.load(Relaxed);
                     server.write_all(request).await?;
@@ -92,5 +114,7 @@ impl Proxy {
                 }
             }
         }
+        drop(server);
+        tokio::io::copy(&mut client, &mut tokio::io::sink()).await.map(drop)
     }
 }

@@ -1,0 +1,156 @@
+//! Connections to PostgreSQL. One to a host that has frozen or gone stays open and says nothing,
+//! and sqlx would wait on it for ever, so every exchange here has a deadline.
+
+use std::io::ErrorKind;
+use std::time::Duration;
+
+use anyhow::ensure;
+use futures::future::BoxFuture;
+use sqlx::pool::PoolConnection;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, PgPool};
+use tokio::time::timeout;
+
+use super::PREPARED_STATEMENTS;
+use crate::store::{Presence, migrations};
+
+const SHORTEST_PATIENCE: Duration = Duration::from_secs(20);
+/// For a connection on its way out of the pool, or back into it.
+const PING_WITHIN: Duration = Duration::from_secs(5);
+const QUIET: &str = "SET client_min_messages = warning";
+const READ_ONLY: &str = "25006";
+
+pub(crate) struct Postgres {
+    pool: PgPool,
+    patience: Duration,
+}
+
+/// A connection on loan from the pool. Dropping it rolls back.
+pub(crate) struct Session {
+    /// `None` once it has been given up.
+    connection: Option<PoolConnection<sqlx::Postgres>>,
+    patience: Duration,
+    is_in_transaction: bool,
+}
+
+/// A connection outside the pool, with no deadline.
+pub(crate) async fn connect_directly(url: &str) -> sqlx::Result<PgConnection> {
+    let mut connection = PgConnection::connect_with(&options(url)?).await?;
+    connection.execute(QUIET).await?;
+    Ok(connection)
+}
+
+/// PgBouncer refuses most start-up parameters, so settings are made with `SET` afterwards.
+fn options(url: &str) -> sqlx::Result<PgConnectOptions> {
+    let options: PgConnectOptions = url.parse()?;
+    Ok(options.statement_cache_capacity(PREPARED_STATEMENTS).extra_float_digits(None))
+}
+
+impl Postgres {
+    pub async fn open(url: &str, lease: Duration, presence: &Presence) -> anyhow::Result<Self> {
+        ensure!(
+            url.starts_with("postgres://") || url.starts_with("postgresql://"),
+            "it must begin with postgres://; leave it unset to use SQLite"
+        );
+        // A frozen worker must lose its locks before another takes over its builds, and before a
+        // statement that waits for them is given up.
+        let idle_ms = (lease / 2).as_millis();
+        let patience = SHORTEST_PATIENCE.max(lease * 2 / 3);
+        let set_up = format!("{QUIET}; SET idle_in_transaction_session_timeout = {idle_ms}");
+
+        // A pool would retry for half a minute and then hide the cause.
+        let mut first = PgConnection::connect_with(&options(url)?).await?;
+        first.execute(AssertSqlSafe(set_up.clone())).await?;
+        migrations::run(&mut first).await?;
+        first.close().await?;
+
+        let presence = presence.clone();
+        let pool = PgPoolOptions::new()
+            .max_connections(16)
+            .after_connect(move |connection, _| {
+                let (set_up, presence) = (set_up.clone(), presence.clone());
+                Box::pin(async move {
+                    connection.execute(AssertSqlSafe(set_up)).await?;
+                    presence.admit(connection).await
+                })
+            })
+            // The pool's own ping, but with a deadline.
+            .test_before_acquire(false)
+            .before_acquire(|connection, _| {
+                Box::pin(async move {
+                    Ok(matches!(timeout(PING_WITHIN, connection.ping()).await, Ok(Ok(()))))
+                })
+            });
+        Ok(Self { pool: pool.connect_lazy_with(options(url)?), patience })
+    }
+
+    pub async fn session(&self) -> sqlx::Result<Session> {
+        // Boxed, or every query's future would be as large, on SQLite too.
+        let connection = Some(Box::pin(self.pool.acquire()).await?);
+        Ok(Session { connection, patience: self.patience, is_in_transaction: false })
+    }
+
+    pub async fn begin(&self, statement: &'static str) -> sqlx::Result<Session> {
+        let mut session = self.session().await?;
+        session.is_in_transaction = true;
+        session.ask(|connection| connection.execute(statement)).await?;
+        Ok(session)
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+}
+
+impl Session {
+    /// Gives the connection up if it is silent, or if a failover has left it with a standby.
+    pub async fn ask<T>(
+        &mut self,
+        question: impl FnOnce(&mut PgConnection) -> BoxFuture<'_, sqlx::Result<T>>,
+    ) -> sqlx::Result<T> {
+        let connection = self.connection.as_mut().ok_or_else(silence)?;
+        let error = match timeout(self.patience, question(connection)).await {
+            Ok(Err(error)) if is_read_only(&error) => error,
+            Ok(answer) => return answer,
+            Err(_) => silence(),
+        };
+        drop(self.connection.take().map(PoolConnection::detach));
+        Err(error)
+    }
+
+    pub fn lift_deadline(&mut self) {
+        self.patience = Duration::MAX;
+    }
+
+    pub async fn commit(mut self) -> sqlx::Result<()> {
+        self.ask(|connection| connection.execute("COMMIT")).await?;
+        self.is_in_transaction = false;
+        Ok(())
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if let Some(connection) = self.connection.take() {
+            tokio::spawn(give_back(connection, self.is_in_transaction));
+        }
+    }
+}
+
+async fn give_back(mut connection: PoolConnection<sqlx::Postgres>, must_roll_back: bool) {
+    if must_roll_back
+        && !matches!(timeout(PING_WITHIN, connection.execute("ROLLBACK")).await, Ok(Ok(_)))
+    {
+        return drop(connection.detach());
+    }
+    // What dropping it would do, which includes a ping. Cutting that short closes it.
+    let _ = timeout(PING_WITHIN, connection.return_to_pool()).await;
+}
+
+fn is_read_only(error: &sqlx::Error) -> bool {
+    error.as_database_error().and_then(|it| it.code()).is_some_and(|code| code == READ_ONLY)
+}
+
+fn silence() -> sqlx::Error {
+    std::io::Error::new(ErrorKind::TimedOut, "PostgreSQL did not answer in time").into()
+}

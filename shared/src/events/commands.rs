@@ -1,0 +1,44 @@
+//! The connection that carries a process's commands to Redis.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use redis::aio::{ConnectionLike, ConnectionManager};
+use redis::{Cmd, Pipeline, RedisFuture, Value};
+
+/// A `ConnectionManager` reconnects only when its connection is closed, and not when it is silent
+/// or leads to a replica. This one can be replaced, for all its clones at once.
+#[derive(Clone)]
+pub(crate) struct Commands(Arc<Mutex<ConnectionManager>>);
+
+impl Commands {
+    pub(super) fn new(connection: ConnectionManager) -> Self {
+        Self(Arc::new(Mutex::new(connection)))
+    }
+
+    pub(super) fn replace(&self, connection: ConnectionManager) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = connection;
+    }
+
+    fn current(&self) -> ConnectionManager {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl ConnectionLike for Commands {
+    fn req_packed_command<'a>(&'a mut self, command: &'a Cmd) -> RedisFuture<'a, Value> {
+        Box::pin(async move { self.current().send_packed_command(command).await })
+    }
+
+    fn req_packed_commands<'a>(
+        &'a mut self,
+        pipeline: &'a Pipeline,
+        offset: usize,
+        count: usize,
+    ) -> RedisFuture<'a, Vec<Value>> {
+        Box::pin(async move { self.current().send_packed_commands(pipeline, offset, count).await })
+    }
+
+    fn get_db(&self) -> i64 {
+        self.current().get_db()
+    }
+}
