@@ -30,10 +30,10 @@ pub async fn quote(app: &App, caller: &Caller) -> Result<Quote> {
 pub async fn create(app: &App, caller: &Caller, new: NewBuild) -> Result<Build> {
     let id = idempotency::once(app, caller, async {
         policy::require_tool_changes(app, caller).await?;
-        let (hold, environment) = (new.hold, new.environment.clone());
+        let hold = new.hold;
         let mut brief = Brief::of(new)?;
         let mut links =
-            pin(app, caller, brief.connector.as_deref(), environment.as_deref()).await?;
+            pin(app, caller, brief.connector.as_deref(), brief.environment.as_deref()).await?;
         if let Some(name) = &brief.operation {
             let (link, operation) = find_operation(app, links, name).await?;
             (links, brief.operation) = (vec![link], Some(operation));
@@ -55,12 +55,13 @@ pub async fn rebuild(app: &App, caller: &Caller, key: &str, asked: Rebuild) -> R
             key: Some(action.key.clone()),
             context: asked.context,
             example_input: asked.example_input,
+            environment: asked.environment,
             ..NewBuild::default()
         })?;
         brief.feedback = Some(text::required("feedback", &asked.feedback, MAX_DESCRIPTION_BYTES)?);
         let mut links = Vec::new();
         for connector in definition.connectors() {
-            links.extend(pin(app, caller, Some(connector), asked.environment.as_deref()).await?);
+            links.extend(pin(app, caller, Some(connector), brief.environment.as_deref()).await?);
         }
         accept(app, caller, brief, &links, asked.hold).await
     });
@@ -73,7 +74,7 @@ async fn pin(
     connector: Option<&str>,
     environment: Option<&str>,
 ) -> Result<Vec<Link>> {
-    let preferred = environment.map_or(caller.environment.as_str(), str::trim);
+    let preferred = environment.unwrap_or(&caller.environment);
     let only = environment.is_some();
     connections::for_testing(app, &caller.workspace_id, connector, preferred, only).await
 }

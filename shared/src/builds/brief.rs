@@ -56,6 +56,8 @@ pub struct Brief {
     #[schema(value_type = Option<Object>)]
     pub example_input: Option<Value>,
     pub operation: Option<String>,
+    /// Where one was named.
+    pub environment: Option<String>,
 }
 
 impl Brief {
@@ -68,6 +70,7 @@ impl Brief {
             context: text::optional("context", new.context.as_deref(), MAX_CONTEXT_BYTES)?,
             example_input: new.example_input.map(example).transpose()?,
             operation: text::optional("operation", new.operation.as_deref(), 2000)?,
+            environment: text::optional("environment", new.environment.as_deref(), 200)?,
         })
     }
 

@@ -160,6 +160,19 @@ async fn a_builds_url_is_its_page_and_line_breaks_are_stored_plain() {
 }
 
 #[tokio::test]
+async fn a_retry_tests_in_the_environment_that_was_named() {
+    let world = World::new().await;
+    let staging = json!({"connector": "shop", "auth": {"type": "none"}, "environment": "staging", "build_testing": "reads"});
+    world.admin.post("/v1/connections", staging).await.expect(201);
+    world.model.says(Role::Draft, [Say::give_up()]);
+    let build = world.build(crate::harness::with(brief(), json!({"environment": "staging"}))).await;
+
+    let retry = format!("/console/builds/{}/retry", build["id"].as_str().unwrap());
+    let form = Visitor::of(&world.admin).await.get(&retry).await.expect(200);
+    mentions(&form, &[r#"value="staging""#]);
+}
+
+#[tokio::test]
 async fn a_stream_says_no_more_once_its_session_has_ended() {
     let world = World::new().await;
     let drafting = Gate::default();

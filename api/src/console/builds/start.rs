@@ -69,6 +69,7 @@ pub async fn retry(visit: Visit, Path(id): Path<String>) -> Reply {
         ("context", brief.context),
         ("example_input", brief.example_input.map(|input| format!("{input:#}"))),
         ("operation", brief.operation),
+        ("environment", brief.environment),
         ("hold", (build.hold != visit.app.settings.build_hold).then(|| build.hold.to_string())),
     ];
     let form = values
