@@ -18,6 +18,13 @@ const SHORTEST_PATIENCE: Duration = Duration::from_secs(20);
 /// For a connection on its way out of the pool, or back into it.
 const PING_WITHIN: Duration = Duration::from_secs(5);
 const QUIET: &str = "SET client_min_messages = warning";
+/// By default a table is vacuumed ever more rarely as it grows, and the dispatcher would wade through
+/// the dead entries of its indexes. An operator's own settings stand.
+const VACUUM_OFTEN: &str = "DO $$ BEGIN
+    IF (SELECT reloptions FROM pg_class WHERE oid = 'builds'::regclass) IS NULL THEN
+        ALTER TABLE builds SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000);
+    END IF;
+END $$";
 const READ_ONLY: &str = "25006";
 
 pub(crate) struct Postgres {
@@ -62,6 +69,7 @@ impl Postgres {
         let mut first = PgConnection::connect_with(&options(url)?).await?;
         first.execute(AssertSqlSafe(set_up.clone())).await?;
         migrations::run(&mut first).await?;
+        first.execute(VACUUM_OFTEN).await?;
         first.close().await?;
 
         let presence = presence.clone();
