@@ -18,8 +18,8 @@ use needles::Needles;
 /// Stands where a secret stood.
 pub const SCRUB_MARKER: &str = "[toolsmith:redacted]";
 
-/// Enough for a URL in JSON, JSON in JSON, or a URL in a URL.
-const ESCAPE_LAYERS: usize = 2;
+/// Enough for a URL in JSON, JSON in JSON, or a URL in a URL, inside a JSON body or output.
+const ESCAPE_LAYERS: usize = 3;
 
 #[derive(Clone)]
 pub(crate) struct Scrubber {

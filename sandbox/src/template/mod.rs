@@ -63,7 +63,8 @@ impl Template {
         let (selection, limits) = (self.selection()?, session.limits());
         let request = self.request(input, limits.request_bytes)?;
         let response = session.send(request).await?;
-        let output = bulk::process(response.body.len(), || output::read(&response))?;
+        let output =
+            bulk::process(response.body.len(), || output::read(&response, selection.is_some()))?;
         match selection {
             Some(selection) => selection.apply(output, limits.output_bytes).await,
             None => Ok(output),

@@ -8,7 +8,8 @@ use crate::media::Media;
 use crate::outcome::preview;
 use crate::{Failure, FailureCode, Response};
 
-pub(super) fn read(response: &Response) -> Result<Value, Failure> {
+/// A path `is_to_select` from the output, and would silently find nothing in unread JSON.
+pub(super) fn read(response: &Response, is_to_select: bool) -> Result<Value, Failure> {
     if response.status >= 400 {
         return Err(api_error(response));
     }
@@ -25,8 +26,16 @@ pub(super) fn read(response: &Response) -> Result<Value, Failure> {
         || (is_text
             && media != Some(Media::JsonLines)
             && matches!(body.trim_ascii_start().first(), Some(b'{' | b'[')));
-    if may_be_json && let Ok(value) = serde_json::from_slice(body) {
-        return Ok(value);
+    if may_be_json {
+        match serde_json::from_slice(body).or_else(|_| serde_json::from_str(&well_formed(body))) {
+            Ok(value) => return Ok(value),
+            Err(why) if is_to_select && media == Some(Media::Json) => {
+                let message =
+                    format!("the API's answer is not the JSON that it claims to be: {why}");
+                return Err(Failure::new(FailureCode::NetworkError, message));
+            }
+            Err(_) => {}
+        }
     }
     let may_be_text = content_type.is_none_or(|content_type| content_type.contains("charset="));
     if is_text || (may_be_text && str::from_utf8(body).is_ok()) {
@@ -34,6 +43,25 @@ pub(super) fn read(response: &Response) -> Result<Value, Failure> {
     }
     let content_type = content_type.unwrap_or("application/octet-stream");
     Ok(json!({"content_type": content_type, "base64": BASE64_STANDARD.encode(&response.body)}))
+}
+
+/// With U+FFFD for stray bytes, and for half of an escaped pair, as where an API has cut an emoji.
+fn well_formed(json: &[u8]) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let json = String::from_utf8_lossy(json);
+    let (mut mended, mut rest) = (String::with_capacity(json.len()), &*json);
+    while let Some(at) = rest.find('\\') {
+        let escape = &rest[at..];
+        let (kept, length) = match (unit(escape), escape.get(6..).and_then(unit)) {
+            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => (&escape[..12], 12),
+            (Some(0xD800..0xE000), _) => ("\u{fffd}", 6),
+            _ if escape.starts_with("\\\\") => (&escape[..2], 2),
+            _ => (&escape[..1], 1),
+        };
+        mended.extend([&rest[..at], kept]);
+        rest = &escape[length..];
+    }
+    mended + rest
 }
 
 /// Quotes the body whole, up to a limit: APIs keep their message and its details under any name.

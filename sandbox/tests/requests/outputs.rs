@@ -111,3 +111,17 @@ async fn a_request_is_recorded_with_what_explains_it() {
     let names: Vec<_> = record.response_headers.iter().map(|(name, _)| name).collect();
     assert_eq!(names, ["x-total-count", "link"]);
 }
+
+#[tokio::test]
+async fn a_path_selects_from_flawed_json_or_fails() {
+    let selecting = async |body: &'static [u8]| {
+        let api =
+            Api::start(move |_| reply(200, &[("content-type", "application/json")], body)).await;
+        let template = json!({"method": "GET", "path": "/a", "output": "$[*]"});
+        Tool::template(&api, template).run().await.result
+    };
+    let cut = br#"["cut \ud83d", "\ude00\ud83d\ude00", "\\ud83d\n"]"#;
+    assert_eq!(selecting(cut).await, Ok(json!(["cut \u{fffd}", "\u{fffd}😀", "\\ud83d\n"])));
+    assert_eq!(selecting(b"[\"caf\xe9\"]").await, Ok(json!(["caf\u{fffd}"])));
+    assert_eq!(selecting(b"[1, \\").await.unwrap_err().code, FailureCode::NetworkError);
+}

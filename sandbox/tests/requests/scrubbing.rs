@@ -41,6 +41,7 @@ async fn a_secret_is_found_however_it_is_escaped() {
             url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
             in_json(&secret),
             in_json(&in_json(&secret)),
+            in_json(&in_json(&in_json(&secret))),
             secret.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect(),
             BASE64_STANDARD.encode(&secret),
             percent(&BASE64_STANDARD.encode(&secret)),
@@ -48,7 +49,7 @@ async fn a_secret_is_found_however_it_is_escaped() {
         let body = format!("5% \\n {} %41", forms.join(" | "));
         assert_eq!(
             scrubbed(key(&secret), &body).await,
-            format!("5% \\n {} %41", ["*"; 9].join(" | ")),
+            format!("5% \\n {} %41", ["*"; 10].join(" | ")),
             "{secret:?}"
         );
     }
