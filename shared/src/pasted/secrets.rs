@@ -77,6 +77,8 @@ static CURL_RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
         // Some APIs take the key as the user name.
         rule(&format!("{login}(?<secret>{WORD})"), |found| looks_random(&found["secret"], 12)),
         rule(&format!("{secret}(?<secret>{WORD})"), |_| true),
+        // In a body that is sent, it is no sample.
+        rule(r#""token\\?"\s*:\s*\\?"(?<secret>[^"\\\n]+)"#, |it| looks_random(&it["secret"], 12)),
         rule(&format!(r#"{field}(?:\$?["'])?{name}["']?(?<secret>[^&"'\s]+)"#), is_secret_field),
     ];
     for (quote, rest) in QUOTED {
@@ -105,8 +107,12 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
 pub fn without_credentials(text: &str) -> String {
     let text = &shell::plain(text);
     let mut secrets = secrets_in(text, 0, &RULES);
-    for command in shell::COMMAND.find_iter(text) {
-        secrets.extend(secrets_in(command.as_str(), command.start(), &CURL_RULES));
+    let mut read = 0;
+    while let Some(command) = shell::COMMAND.find_at(text, read) {
+        // A quoted body may run over more lines.
+        let (_, rest) = shell::words(&text[command.start()..]);
+        read = command.end().max(text.len() - rest.len());
+        secrets.extend(secrets_in(&text[command.start()..read], command.start(), &CURL_RULES));
     }
     secrets.sort_by_key(|secret| secret.start);
     let (mut kept, mut done) = (String::new(), 0);
@@ -151,7 +157,8 @@ pub(super) fn names_secret(name: &str) -> bool {
     let has = |list: &str| {
         words(name).any(|word| list.split(' ').any(|known| known.eq_ignore_ascii_case(word)))
     };
-    (has(SECRET) || has("key") && has(KINDS_OF_KEY)) && !has(HARMLESS)
+    name.eq_ignore_ascii_case("x-session-id")
+        || (has(SECRET) || has("key") && has(KINDS_OF_KEY)) && !has(HARMLESS)
 }
 
 /// Unlike a word of prose: it has a digit, capitals inside it, or unusual length.

@@ -132,3 +132,15 @@ fn a_placeholder_is_not_taken_for_a_credential() {
     }
     assert_eq!(Curl::first("curl https://$HOST/b").unwrap().origin(), None);
 }
+
+#[test]
+fn secrets_in_and_after_a_body_of_several_lines_are_removed() {
+    let secret = "Hunter2Secret0";
+    for place in [
+        "curl https://a.example -d '{\n  \"a\": 1\n}' -u bob:§",
+        "curl https://a.example -d '{\n\"token\": \"§\"\n}'",
+        "curl https://a.example -H 'X-Session-Id: §'",
+    ] {
+        assert!(!without_credentials(&place.replace('§', secret)).contains(secret), "{place}");
+    }
+}
