@@ -1,6 +1,6 @@
 //! HTML, text or a PDF as Markdown.
 
-use super::{MAX_TEXT_BYTES, converter, pdf};
+use super::{converter, pdf, within_limit};
 
 pub struct Content {
     /// The page as it was sent, or a PDF's text.
@@ -20,9 +20,9 @@ impl Content {
         if source.contains('\0') {
             return Err("it is not HTML, Markdown, plain text or a PDF".to_owned());
         }
-        let markdown = match content_type.contains("html") {
+        let markdown = match content_type.to_ascii_lowercase().contains("html") {
             true => converter::markdown(source.as_bytes())?,
-            false => source[..source.floor_char_boundary(MAX_TEXT_BYTES)].to_owned(),
+            false => within_limit(&source),
         };
         Ok(Self { source, markdown })
     }

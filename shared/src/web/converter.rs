@@ -12,7 +12,7 @@ use rlimit::Resource;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
-use super::{MAX_TEXT_BYTES, html, pdf};
+use super::{html, pdf};
 
 const ARGUMENT: &str = "--convert-standard-input";
 const MAX_MEMORY_BYTES: u64 = 512 << 20;
@@ -88,10 +88,9 @@ fn serve() -> io::Result<ExitCode> {
 }
 
 fn convert(document: &[u8]) -> Result<String, String> {
-    let mut text = match pdf::is_pdf(document) {
+    let text = match pdf::is_pdf(document) {
         true => pdf::text(document)?,
         false => html::markdown(&String::from_utf8_lossy(document))?,
     };
-    text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
-    Ok(text)
+    Ok(super::within_limit(&text))
 }

@@ -11,8 +11,17 @@ const CHROME_TAGS: &str = "head script style template noscript svg img nav foote
 const CHROME_NAMES: &str = "navigation banner contentinfo search sidebar navbar toc breadcrumb \
     breadcrumbs headerlink hash-link sphinxsidebar";
 
-pub fn markdown(html: &str) -> Result<String, String> {
-    let html = &html[..html.floor_char_boundary(MAX_HTML_BYTES)];
+pub fn markdown(whole: &str) -> Result<String, String> {
+    let html = &whole[..whole.floor_char_boundary(MAX_HTML_BYTES)];
+    let mut markdown = convert(html, vec!["div", "aside", "header", "ul", "a"])?;
+    if markdown.trim().is_empty() {
+        // The whole page may be in a `div` with a class such as `sidebar`.
+        markdown = convert(html, vec!["aside", "header", "ul", "a"])?;
+    }
+    Ok(markdown + if html.len() < whole.len() { super::CUT_SHORT } else { "" })
+}
+
+fn convert(html: &str, may_be_chrome: Vec<&str>) -> Result<String, String> {
     let options = Options {
         pad_table_cells: false,
         bare_pre_as_code_block: true,
@@ -23,12 +32,14 @@ pub fn markdown(html: &str) -> Result<String, String> {
     let converter = HtmlToMarkdown::builder()
         .options(options)
         .skip_tags(CHROME_TAGS.split(' ').collect())
-        .add_handler(vec!["div", "aside", "header", "ul", "a"], unless_chrome)
+        .add_handler(may_be_chrome, unless_chrome)
         .build();
     let convert = || {
         let tree = converter.html_to_tree(html)?;
         let is_main = |node: &Node| {
-            node.tag_name() == Some("main") || node.attr("role").is_some_and(|it| it == "main")
+            node.attr("hidden").is_none()
+                && (node.tag_name() == Some("main")
+                    || node.attr("role").is_some_and(|it| it == "main"))
         };
         converter.convert(tree.root().find(is_main).unwrap_or(tree.root()))
     };

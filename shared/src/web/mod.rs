@@ -41,3 +41,16 @@ pub async fn fetch(errand: &mut Errand, url: &str) -> Result<(Url, Response), Fa
 pub fn unreadable(why: &str) -> Failure {
     Failure::new(FailureCode::NetworkError, format!("The page cannot be read: {why}."))
 }
+
+const CUT_SHORT: &str = "\n\n[The document is too long to read whole, and is cut here.]";
+
+/// With its notice, it is still within the limit.
+fn within_limit(text: &str) -> String {
+    match text.len() > MAX_TEXT_BYTES {
+        true => {
+            text[..text.floor_char_boundary(MAX_TEXT_BYTES - CUT_SHORT.len())].to_owned()
+                + CUT_SHORT
+        }
+        false => text.to_owned(),
+    }
+}

@@ -20,8 +20,9 @@ pub fn text(bytes: &[u8]) -> Result<String, String> {
         Document::load_mem(bytes).map_err(|why| format!("the PDF is malformed ({why})"))?;
     blank_drawings(&mut document);
     let mut text = String::new();
-    for page in document.page_iter().take(MAX_PAGES).collect::<Vec<_>>() {
-        if Instant::now() > deadline || text.len() > super::MAX_TEXT_BYTES {
+    for (read, page) in document.page_iter().enumerate().take(MAX_PAGES + 1).collect::<Vec<_>>() {
+        if read == MAX_PAGES || Instant::now() > deadline || text.len() > super::MAX_TEXT_BYTES {
+            text.push_str(super::CUT_SHORT);
             break;
         }
         list_only(&mut document, page);

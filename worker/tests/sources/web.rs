@@ -105,3 +105,12 @@ async fn a_page_is_cut_to_its_subject() {
     assert_holds(&read(&unlisted.url("/")).await.unwrap_err(), &["TOOLSMITH_ALLOW_PRIVATE"], &[]);
     assert!(unlisted.take_seen().is_empty());
 }
+
+#[test]
+fn a_page_is_read_whatever_wraps_it_and_says_where_it_is_cut() {
+    let read =
+        |kind, body: &str| shared::web::Content::read(kind, body.as_bytes()).unwrap().markdown;
+    assert_eq!(read("Text/HTML", r#"<div class="page sidebar"><p>Real</p></div>"#), "Real");
+    assert_eq!(read("text/html", "<main hidden>Loading</main><main>Real</main>"), "Real");
+    assert!(read("text/plain", &"word ".repeat(1 << 20)).ends_with("cut here.]"));
+}
