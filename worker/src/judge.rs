@@ -37,7 +37,10 @@ pub async fn run(job: &mut Job<'_>, evidence: String) -> Result<Report> {
     let verdict = Value::Object(verdict.and_then(Result::ok).unwrap_or_default());
     let reason = verdict["reason"].as_str().unwrap_or("No reason was given");
     job.progress.attempts_used = job.progress.attempt;
-    let report = match reply::boolean(&verdict["ok"]) {
+    // Among prose, a bare `{"ok": true}` may be a quoted response.
+    let is_own =
+        verdict["reason"].is_string() || serde_json::from_str::<Value>(&reply.text).is_ok();
+    let report = match reply::boolean(&verdict["ok"]).filter(|ok| is_own || !ok) {
         Some(true) => {
             // With several APIs it is not known which one a note is about.
             let text = verdict["note"].as_str().filter(|_| tool.connectors().len() == 1);

@@ -74,11 +74,12 @@ async fn a_verdict_may_be_in_quotes_but_a_quoted_response_is_none() {
     let world = World::new().await;
     let verdicts = [
         r#"It is wrong: the API gave {"ok": true, "id": 1}."#,
+        r#"Wrong: the API only said {"ok": true}"#,
         r#"{"ok": "false", "reason": "It is wrong."} The API gave {"ok": true}."#,
         r#"{"ok": "true", "reason": "It is right.",}"#,
     ];
     world.model.says(Role::Judge, verdicts.map(|text| Say::Text(text.into())));
 
-    assert_built(&world.build(brief()).await, 3);
+    assert_built(&world.build(brief()).await, 4);
     assert_eq!(world.model.prompts(Role::Draft).len(), 2);
 }
