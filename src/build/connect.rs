@@ -60,6 +60,8 @@ pub struct ApiArguments {
     /// What tests may do on the connection [default for a new one: reads]
     #[arg(long, value_parser = ["reads", "writes"])]
     build_testing: Option<String>,
+    #[arg(skip)]
+    curls_credentials: Vec<Value>,
 }
 
 impl ApiArguments {
@@ -75,22 +77,22 @@ impl ApiArguments {
                 curl.origin().context("--curl names no http or https host; give --base-url")?;
             self.base_url = Some(origin);
         }
-        if self.auth.is_none()
-            && self.bearer.is_none()
-            && self.basic.is_none()
-            && self.header.is_empty()
-        {
-            let auth = curl.auth().map_err(|why| {
-                anyhow!(
-                    "--curl: {why}; give the real one with --bearer, --header, --basic or --auth"
-                )
-            })?;
-            ensure!(
-                auth.is_empty() || !is_elsewhere,
-                "--curl has credentials for another host than --base-url"
-            );
-            self.auth = (!auth.is_empty()).then(|| json!(auth).to_string());
+        if self.auth.is_some() || self.bearer.is_some() || self.basic.is_some() {
+            return Ok(self);
         }
+        let auth = curl.auth();
+        // A `--header` may be the real credential, or only something more to send.
+        if !self.header.is_empty() && (auth.is_err() || is_elsewhere) {
+            return Ok(self);
+        }
+        let auth = auth.map_err(|why| {
+            anyhow!("--curl: {why}; give the real one with --bearer, --header, --basic or --auth")
+        })?;
+        ensure!(
+            auth.is_empty() || !is_elsewhere,
+            "--curl has credentials for another host than --base-url"
+        );
+        self.curls_credentials = auth.iter().map(|part| json!(part)).collect();
         Ok(self)
     }
 
@@ -180,6 +182,9 @@ impl ApiArguments {
             let (username, password) = halves("--basic", basic)?;
             parts.push(json!({"type": "basic", "username": username, "password": password}));
         }
+        let replaced: Vec<_> = parts.iter().filter_map(header_of).collect();
+        let is_kept = |part: &&Value| header_of(part).is_none_or(|name| !replaced.contains(&name));
+        parts.extend(self.curls_credentials.iter().filter(is_kept).cloned());
         Ok(Some(parts).filter(|parts| !parts.is_empty()).map(Value::Array))
     }
 
@@ -197,7 +202,19 @@ impl ApiArguments {
         let path = format!("/v1/connections/{}", text(existing, "id"));
         let change = json!({"auth": auth, "build_testing": self.build_testing});
         client.send(Method::PATCH, &path, &change).await?;
+        if auth.is_some() {
+            eprintln!("These credentials have replaced those that `{key}` had, for all its tools.");
+        }
         Ok(true)
+    }
+}
+
+/// The header that a credential is sent in.
+fn header_of(part: &Value) -> Option<String> {
+    match text(part, "type") {
+        "header" => Some(text(part, "name").trim().to_ascii_lowercase()),
+        "bearer" | "basic" => Some("authorization".to_owned()),
+        _ => None,
     }
 }
 
@@ -226,7 +243,16 @@ async fn save_connector(
     let mut body = json!({"key": key});
     let kept =
         existing.iter().flat_map(|existing| KEPT_FIELDS.map(|name| (name, existing[name].clone())));
-    kept.chain(changes).for_each(|(name, value)| body[name] = value);
+    for (name, value) in kept.chain(changes) {
+        match (body[name].as_array_mut(), value) {
+            // Earlier tools depend on the earlier `read_operations`.
+            (Some(listed), Value::Array(mut more)) => {
+                more.retain(|operation| !listed.contains(operation));
+                listed.append(&mut more);
+            }
+            (_, value) => body[name] = value,
+        }
+    }
     match existing {
         Some(_) => client.send(Method::PUT, &format!("/v1/connectors/{key}"), &body).await,
         None => client.post("/v1/connectors", &body).await,

@@ -78,7 +78,21 @@ fn write(dir: &Path, items: &BTreeMap<Name, Item>, prune: bool) -> anyhow::Resul
             .with_context(|| format!("cannot make {}", folder.display()))?;
     }
     let files: BTreeMap<_, _> = items.values().flat_map(Item::files).collect();
-    for (name, places) in folder::list(dir)?.items {
+    let holds = |place: &str, content: &str| {
+        std::fs::read_to_string(dir.join(place)).is_ok_and(|found| plain(&found) == plain(content))
+    };
+    let found = folder::list(dir)?.items;
+    for (name, places) in &found {
+        let ours = exported(dir, name, places.clone());
+        for place in places.iter().filter(|it| !ours.contains(it) && !dir.join(it).is_symlink()) {
+            ensure!(
+                files.get(place).is_none_or(|content| holds(place, content)),
+                "{place} is not from an export, and would be overwritten; move it, or export to \
+                 another folder"
+            );
+        }
+    }
+    for (name, places) in found {
         for place in
             exported(dir, &name, places).into_iter().filter(|place| !files.contains_key(place))
         {
@@ -92,9 +106,6 @@ fn write(dir: &Path, items: &BTreeMap<Name, Item>, prune: bool) -> anyhow::Resul
             }
         }
     }
-    let holds = |place: &str, content: &str| {
-        std::fs::read_to_string(dir.join(place)).is_ok_and(|found| plain(&found) == plain(content))
-    };
     for (place, content) in files.iter().filter(|(place, content)| !holds(place, content)) {
         replace(dir, place, content).with_context(|| format!("cannot write {place}"))?;
         report.written.push(place.clone());

@@ -155,3 +155,17 @@ async fn a_mistyped_folder_does_not_become_a_store() {
     assert!(!typo.exists());
     store.cli_json(&["init"]).await;
 }
+
+#[tokio::test]
+async fn later_flags_add_to_a_curls_token_and_to_earlier_read_operations() {
+    let world = World::new().await;
+    let curl = format!("curl {}/items/1 -H 'Authorization: Bearer {TOKEN}'", world.shop.url);
+    let api = ["--connector", "shop", "--base-url", &world.shop.url, "--curl", &curl];
+    for (key, read) in [("one", "POST /one"), ("two", "POST /two"), ("again", "POST /one")] {
+        let more = ["--header", "X-Version: 2", "--key", key, "--read-operation", read];
+        let said = world.store.says(0, &[&BUILD[..], &api, &more].concat()).await;
+        mentions(&said, &["have replaced"]);
+    }
+    let connector = world.admin.get("/v1/connectors/shop").await.expect(200);
+    assert_eq!(connector["read_operations"], json!(["POST /one", "POST /two"]));
+}

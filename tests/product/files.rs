@@ -260,6 +260,15 @@ async fn an_export_removes_other_tools_files_only_when_asked() {
 }
 
 #[tokio::test]
+async fn an_export_overwrites_none_of_a_projects_own_files() {
+    let (world, folder) = (World::new().await, Folder::new());
+    folder.write("connectors/shop.json", json!({"mine": 1}));
+    let own = folder.files();
+    mentions(&world.store.says(1, &["export", folder.path()]).await, &["connectors/shop.json"]);
+    assert_eq!(folder.files(), own);
+}
+
+#[tokio::test]
 async fn pruning_leaves_a_projects_own_files() {
     let (world, folder) = (World::unconnected(&[]).await, Folder::new());
     folder.write("tools/package.json", json!({"name": "scripts"}));
