@@ -73,9 +73,10 @@ await play({
     await sees(page, "1,000 tokens in, 100 out");
     await sees(page.locator("del"), "/item/");
     await sees(page.locator("ins"), "/items/");
-    // A step that arrives together with a later attempt's is folded away.
+    // A step that arrives together with a later attempt's is folded away, so begin from there.
     const firstTest = page.locator(".more:has(.exchange)").first();
-    if ((await firstTest.getAttribute("open")) === null) await firstTest.click();
+    await firstTest.evaluate((fold) => fold.removeAttribute("open"));
+    await firstTest.getByText("Input 1").click();
     await firstTest.locator(".exchange summary").click();
     await sees(page.locator(".exchange[open]"), "no such path");
     cue("judging");
