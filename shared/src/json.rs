@@ -1,12 +1,11 @@
 //! Bounds on the JSON values that users and models supply.
 
-use serde_json::{Number, Value};
+use serde_json::Value;
 
 use crate::{Error, Result, text};
 
 /// Well under the 128 levels that serde_json reads, so that a value still opens inside a record.
 pub const MAX_DEPTH: usize = 100;
-const MAX_SCRIPT_INTEGER: u128 = 1 << 53;
 
 pub fn check(field: &str, value: &Value, max_bytes: usize) -> Result<()> {
     if is_too_deep(value) {
@@ -20,42 +19,22 @@ pub fn check(field: &str, value: &Value, max_bytes: usize) -> Result<()> {
 /// nearest float, which cannot be told from a float that was meant, so both are refused.
 pub fn check_sendable(field: &str, value: &Value, max_bytes: usize) -> Result<()> {
     check(field, value, max_bytes)?;
-    refuse_numbers(field, value, "beyond 64 bits", |number| {
-        let is_beyond = |float| float >= u64::MAX as f64 || float <= i64::MIN as f64;
-        number.is_f64() && number.as_f64().is_some_and(is_beyond)
-    })
-}
-
-/// JavaScript's numbers are doubles.
-pub fn check_for_script(field: &str, value: &Value) -> Result<()> {
-    refuse_numbers(field, value, "beyond JavaScript's 2^53", |number| {
-        number.as_i128().is_some_and(|integer| integer.unsigned_abs() > MAX_SCRIPT_INTEGER)
-    })
-}
-
-fn refuse_numbers(
-    field: &str,
-    value: &Value,
-    what: &str,
-    is_inexact: impl Fn(&Number) -> bool + Copy,
-) -> Result<()> {
-    let Some(path) = path_of_number(value, is_inexact) else { return Ok(()) };
+    let Some(path) = path_of_inexact(value) else { return Ok(()) };
     let message = format!(
-        "`{field}` has a number {what} at {}, which would lose digits. \
+        "`{field}` has a number beyond 64 bits at {}, which would lose digits. \
          Give it as a string, to a tool whose schema takes one.",
         text::clip(&path, 200)
     );
     Err(Error::invalid("inexact_number", field, message))
 }
 
-fn path_of_number(value: &Value, is_it: impl Fn(&Number) -> bool + Copy) -> Option<String> {
+fn path_of_inexact(value: &Value) -> Option<String> {
     match value {
-        Value::Number(number) => is_it(number).then(String::new),
+        Value::Number(number) => sandbox::is_beyond_64_bits(number).then(String::new),
         Value::Array(items) => (items.iter().enumerate())
-            .find_map(|(at, item)| path_of_number(item, is_it).map(|rest| format!("/{at}{rest}"))),
-        Value::Object(fields) => fields.iter().find_map(|(name, field)| {
-            path_of_number(field, is_it).map(|rest| format!("/{name}{rest}"))
-        }),
+            .find_map(|(at, item)| path_of_inexact(item).map(|rest| format!("/{at}{rest}"))),
+        Value::Object(fields) => (fields.iter())
+            .find_map(|(name, field)| path_of_inexact(field).map(|rest| format!("/{name}{rest}"))),
         _ => None,
     }
 }

@@ -116,9 +116,8 @@ async fn a_number_is_sent_as_it_was_given_or_refused() {
     }
     assert_eq!(world.shop.requests(), kept.map(|id| format!("GET /items/{id}")));
 
-    assert_eq!(run("script", "9007199254740992").await.expect(200)["output"], 1_u64 << 53);
-    let inexact = run("script", "[9007199254740993]").await;
-    mentions(&inexact.refused(422, "inexact_number"), &["/id/0", "2^53"]);
+    let large = json!([9007199254740993_u64, u64::MAX, i64::MIN]);
+    assert_eq!(run("script", &large.to_string()).await.expect(200)["output"], large);
     let example = with(brief(), json!({"example_input": {"id": 1e30}}));
     admin.post("/v1/builds", example).await.refused(422, "inexact_number");
 }

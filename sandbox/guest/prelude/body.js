@@ -4,6 +4,7 @@ import { BYTES, Blob } from "./blob.js";
 import { isBinary, utf8, viewBytes } from "./encoding.js";
 import { FormData, encodeMultipart } from "./form-data.js";
 import { Headers } from "./headers.js";
+import { parseBytes } from "./json.js";
 import * as native from "./native.js";
 import { URLSearchParams } from "./url.js";
 
@@ -92,7 +93,7 @@ export class Body {
   async json() {
     const bytes = this.#read();
     try {
-      return parseJson(bytes);
+      return parseBytes(bytes);
     } catch (error) {
       if (!(error instanceof SyntaxError)) throw error;
       const start = JSON.stringify(utf8.decode(bytes.subarray(0, EXCERPT_BYTES)));
@@ -106,11 +107,4 @@ export class Body {
     this.#used = true;
     return this[BYTES] ?? new Uint8Array();
   }
-}
-
-/** @param {native.Bytes} bytes */
-function parseJson(bytes) {
-  const value = native.parseJson(bytes);
-  // The standard also allows a byte-order mark and malformed UTF-8.
-  return value === undefined ? JSON.parse(utf8.decode(bytes)) : value;
 }

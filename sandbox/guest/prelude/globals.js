@@ -9,6 +9,7 @@ import { TextDecoder, TextEncoder } from "./encoding.js";
 import { fetch } from "./fetch.js";
 import { FormData } from "./form-data.js";
 import { Headers } from "./headers.js";
+import "./json.js";
 import "./locale.js";
 import { Request, Response } from "./messages.js";
 import { random } from "./native.js";

@@ -84,13 +84,9 @@ function toJson(result) {
   if (result instanceof Response) {
     throw new TypeError("the result is a Response; return `await response.json()` instead");
   }
-  let json;
   try {
-    json = JSON.stringify(result) ?? "null";
+    return JSON.stringify(result) ?? "null";
   } catch (error) {
     throw `the result is not JSON: ${describeError(error)}`;
   }
-  // Cutting a string can leave half an emoji, whose escape strict JSON parsers refuse.
-  if (!json.includes("\\ud")) return json;
-  return json.replace(/\\\\|\\ud[89a-f]../g, (escape) => (escape === "\\\\" ? escape : "\ufffd"));
 }

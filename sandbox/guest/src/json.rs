@@ -1,12 +1,15 @@
 //! Reads JSON faster than QuickJS does, above all the lists of like objects that APIs answer with.
 //!
-//! It refuses a little that is valid, such as lone surrogates and deep nesting, so the caller falls
-//! back on QuickJS's parser, whose errors are also the ones that a tool expects.
+//! It refuses a little that is valid, such as lone surrogates, deep nesting and numbers beyond 64
+//! bits, so the caller falls back on QuickJS's parser, whose errors are also the ones that a tool
+//! expects.
 
 use std::fmt;
 
 use rquickjs::{Ctx, TypedArray, Value, qjs};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+
+const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 
 /// Bounds on what is remembered, for objects that are dictionaries and never repeat their keys.
 const MAX_LAYOUTS: usize = 4096;
@@ -167,14 +170,23 @@ impl<'de> Visitor<'de> for &mut Builder {
     }
 
     fn visit_i64<E: Error>(self, value: i64) -> Result<Self::Value, E> {
-        self.visit_f64(value as f64)
+        match value.unsigned_abs() > MAX_SAFE_INTEGER {
+            true => Ok(unsafe { qjs::JS_NewBigInt64(self.ctx, value) }),
+            false => self.visit_f64(value as f64),
+        }
     }
 
     fn visit_u64<E: Error>(self, value: u64) -> Result<Self::Value, E> {
-        self.visit_f64(value as f64)
+        match value > MAX_SAFE_INTEGER {
+            true => Ok(unsafe { qjs::JS_NewBigUint64(self.ctx, value) }),
+            false => self.visit_f64(value as f64),
+        }
     }
 
-    fn visit_f64<E>(self, value: f64) -> Result<Self::Value, E> {
+    fn visit_f64<E: Error>(self, value: f64) -> Result<Self::Value, E> {
+        if value >= u64::MAX as f64 || value <= i64::MIN as f64 {
+            return Err(E::custom("this may be an integer, whose digits are gone"));
+        }
         let whole = value as i32;
         let is_whole = f64::from(whole).to_bits() == value.to_bits();
         Ok(if is_whole { qjs::JS_MKVAL(qjs::JS_TAG_INT, whole) } else { qjs::JS_NewFloat64(value) })

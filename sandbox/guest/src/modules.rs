@@ -25,6 +25,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "form-data.js",
     "globals.js",
     "headers.js",
+    "json.js",
     "locale.js",
     "main.js",
     "messages.js",

@@ -18,7 +18,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::session::Session;
-use crate::{Failure, FailureCode, Limits, bulk};
+use crate::{Failure, FailureCode, Limits, bulk, json};
 use engine::Engine;
 use instance::{Event, Instance};
 
@@ -96,7 +96,7 @@ impl Javascript {
             let instance = Instance::new(engine, limits, seed, Some(session.clone())).await?;
             let start = Event::Start { bytecode, input: Some(input.to_string().into()) };
             let output = event_loop::run(instance, start, session).await?;
-            let read = bulk::process(output.len(), || serde_json::from_slice(&output));
+            let read = bulk::process(output.len(), || json::read(&output));
             read.map_err(|error| {
                 tool_error(format!("the result cannot be read as JSON: {error}")).into()
             })

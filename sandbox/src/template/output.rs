@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::media::Media;
 use crate::outcome::preview;
-use crate::{Failure, FailureCode, Response};
+use crate::{Failure, FailureCode, Response, json};
 
 /// A path `is_to_select` from the output, and would silently find nothing in unread JSON.
 pub(super) fn read(response: &Response, is_to_select: bool) -> Result<Value, Failure> {
@@ -27,7 +27,7 @@ pub(super) fn read(response: &Response, is_to_select: bool) -> Result<Value, Fai
             && media != Some(Media::JsonLines)
             && matches!(body.trim_ascii_start().first(), Some(b'{' | b'[')));
     if may_be_json {
-        match serde_json::from_slice(body).or_else(|_| serde_json::from_str(&well_formed(body))) {
+        match json::read(body) {
             Ok(value) => return Ok(value),
             Err(why) if is_to_select && media == Some(Media::Json) => {
                 let message =
@@ -45,25 +45,6 @@ pub(super) fn read(response: &Response, is_to_select: bool) -> Result<Value, Fai
     Ok(json!({"content_type": content_type, "base64": BASE64_STANDARD.encode(&response.body)}))
 }
 
-/// With U+FFFD for stray bytes, and for half of an escaped pair, as where an API has cut an emoji.
-fn well_formed(json: &[u8]) -> String {
-    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let json = String::from_utf8_lossy(json);
-    let (mut mended, mut rest) = (String::with_capacity(json.len()), &*json);
-    while let Some(at) = rest.find('\\') {
-        let escape = &rest[at..];
-        let (kept, length) = match (unit(escape), escape.get(6..).and_then(unit)) {
-            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => (&escape[..12], 12),
-            (Some(0xD800..0xE000), _) => ("\u{fffd}", 6),
-            _ if escape.starts_with("\\\\") => (&escape[..2], 2),
-            _ => (&escape[..1], 1),
-        };
-        mended.extend([&rest[..at], kept]);
-        rest = &escape[length..];
-    }
-    mended + rest
-}
-
 /// Quotes the body whole, up to a limit: APIs keep their message and its details under any name.
 fn api_error(response: &Response) -> Failure {
     let reason =
@@ -76,7 +57,7 @@ fn api_error(response: &Response) -> Failure {
             .map(|wait| format!(" (Retry-After: {})", preview(wait.as_bytes()))),
     );
     // Written again, JSON loses its indentation and its `\u` escapes.
-    let compact = serde_json::from_slice::<Value>(&response.body).map(|value| value.to_string());
+    let compact = json::read(&response.body).map(|value| value.to_string());
     let said = preview(compact.as_ref().map_or(response.body.trim_ascii(), String::as_bytes));
     if !said.is_empty() {
         message = format!("{message}: {said}");

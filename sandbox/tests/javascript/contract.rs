@@ -104,7 +104,6 @@ async fn whatever_is_thrown_is_readable() {
             ("await Promise.any([Promise.reject(new Error('first'))])", "caused by Error: first"),
             ("throw {get a() { throw 1 }}", "cannot be described"),
             ("const a = {}; a.a = a; return a", "the result is not JSON"),
-            ("return 1n", "the result is not JSON"),
             ("let a = []; for (let i = 0; i < 200; i++) a = [a]; return a", "recursion limit"),
             ("return fetch('/echo')", "return `await response.json()`"),
             ("await new Promise(() => {})", "nothing will settle"),

@@ -1,4 +1,4 @@
-//! `json()` has a parser of its own, which must agree with `JSON.parse`.
+//! `json()` and `JSON.parse` have a parser of their own, which must agree with QuickJS's.
 
 use fastrand::Rng;
 use sandbox::{Job, Limits};
@@ -14,13 +14,15 @@ const COMPARE: &str = "
     const read = (parse) => Promise.try(parse).then((it) => JSON.stringify(show(it)), (error) => error.name);
     const differing = [];
     for (const text of input) {
-        if (await read(() => new Response(text).json()) !== await read(() => JSON.parse(text))) differing.push(text);
+        const expected = await read(() => JSON.parse(text, (key, value) => value));
+        if (await read(() => new Response(text).json()) !== expected) differing.push(text);
+        if (await read(() => JSON.parse(text)) !== expected) differing.push(text);
     }
     return differing;";
 
 const KEYS: &str = r#"a b c  0 7 -1 4294967295 __proto__ length é Ã© \u0061 😀 \u0000"#;
 const SCALARS: &str = r#"null true false 0 -0 -0.0 1.0 0.1 -7 2147483647 2147483648 -2147483649
-    9007199254740993 18446744073709551617 1E2 5e-324 2.2250738585072011e-308 "" "é\n\"" "😀\ud83d\ude00""#;
+    9007199254740991 900719925474099.35 1e300 1E2 5e-324 2.2250738585072011e-308 "" "é\n\"" "😀\ud83d\ude00""#;
 
 fn document(rng: &mut Rng, depth: u32) -> String {
     let pick = |rng: &mut Rng, list: &[&str]| list[rng.usize(..list.len())].to_owned();
@@ -70,6 +72,38 @@ async fn documents_at_the_edges() {
         list((0..60).map(|from| fields(from, 1)).collect()),
     ];
     assert_agree([&odd.map(str::to_owned)[..], &large].concat()).await;
+}
+
+#[tokio::test]
+async fn no_integer_is_rounded_on_its_way_through() {
+    let text = "const text = '[9007199254740991,9007199254740993,-9223372036854775808,18446744073709551617]';";
+    let exact =
+        json!([9007199254740991_u64, 9007199254740993_u64, i64::MIN, "18446744073709551617"]);
+    let types = json!(["number", "bigint", "bigint", "bigint"]);
+    let cases = [
+        ("return new Response(text).json()", exact.clone()),
+        ("return new Response('\\ufeff' + text).json()", exact.clone()),
+        ("return JSON.parse(text)", exact),
+        ("return JSON.parse(text).map((it) => typeof it)", types),
+        ("return JSON.stringify(JSON.parse(text)) === text", json!(true)),
+        ("return JSON.stringify(JSON.parse(text), (key, it) => it) === text", json!(true)),
+        (
+            "return `/items/${JSON.parse('{\"id\": 9007199254740993}').id}`",
+            json!("/items/9007199254740993"),
+        ),
+        (
+            "return JSON.stringify([1n], (key, it) => typeof it === 'bigint' ? `${it}` : it)",
+            json!(r#"["1"]"#),
+        ),
+        (
+            "return [1e20, 2 ** 70, JSON.parse('\"\\ud83d\"').charCodeAt(0)]",
+            json!([1e20, 2_f64.powi(70), 0xd83d]),
+        ),
+    ];
+    let bench = Bench::new().await;
+    for (body, expected) in cases {
+        assert_eq!(bench.output(&format!("{text} {body}")).await, expected, "{body}");
+    }
 }
 
 #[tokio::test]

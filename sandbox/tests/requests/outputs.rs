@@ -125,3 +125,27 @@ async fn a_path_selects_from_flawed_json_or_fails() {
     assert_eq!(selecting(b"[\"caf\xe9\"]").await, Ok(json!(["caf\u{fffd}"])));
     assert_eq!(selecting(b"[1, \\").await.unwrap_err().code, FailureCode::NetworkError);
 }
+
+#[tokio::test]
+async fn an_integer_keeps_its_digits_as_a_number_or_as_a_string() {
+    let mut rng = fastrand::Rng::with_seed(11);
+    let mut integer = || {
+        let rest: String = (0..rng.usize(14..40)).map(|_| rng.digit(10)).collect();
+        format!("{}{}{rest}7", if rng.bool() { "-" } else { "" }, rng.u8(1..10))
+    };
+    let integers: Vec<_> = (0..200).map(|_| integer()).collect();
+    let others =
+        r#""a \" 18446744073709551617", 1e30, 100000000000000000000, 0.18446744073709551617"#;
+    let body = format!("[[{}], [{others}]]", integers.join(","));
+    let api = Api::start(move |_| reply(200, &[], body.clone())).await;
+    let output = Tool::template(&api, json!({"method": "GET", "path": "/a"})).run().await;
+    let output = output.result.unwrap();
+    for (read, integer) in output[0].as_array().unwrap().iter().zip(&integers) {
+        let fits = integer.parse::<i64>().is_ok() || integer.parse::<u64>().is_ok();
+        assert_eq!(read.to_string(), if fits { integer.clone() } else { format!("{integer:?}") });
+    }
+    assert_eq!(
+        output[1],
+        json!(["a \" 18446744073709551617", 1e30, 1e20, 0.184_467_440_737_095_5])
+    );
+}

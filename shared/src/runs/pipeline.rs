@@ -4,9 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
-use sandbox::{
-    Declared, Failure, FailureCode, Implementation, Job, Journal, Limits, Outcome, Writes,
-};
+use sandbox::{Declared, Failure, FailureCode, Job, Journal, Limits, Outcome, Writes};
 use serde_json::Value;
 
 use crate::actions::{Definition, schema};
@@ -58,9 +56,6 @@ impl Plan {
     pub fn call(&self, input: Value) -> Result<Call> {
         let definition = &self.0.definition;
         self.0.validator.check_input(&input)?;
-        if let Implementation::Javascript { .. } = definition.implementation.source() {
-            json::check_for_script("input", &input)?;
-        }
         let writes = match definition.is_read_only() {
             true => Writes::Refused { reason: "this tool is marked read-only".to_owned() },
             false => Writes::Allowed,
