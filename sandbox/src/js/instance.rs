@@ -1,5 +1,6 @@
 //! One fresh instance of the engine, run a turn at a time within its CPU limit.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -118,7 +119,9 @@ impl Call {
     /// machine costs a tool nothing of its limit.
     pub fn resume(&mut self) -> Option<Ended> {
         let resumed = ThreadTime::now();
-        let mut ended = self.running.as_mut().now_or_never();
+        // Other calls need this thread afterwards.
+        let mut ended = catch_unwind(AssertUnwindSafe(|| self.running.as_mut().now_or_never()))
+            .unwrap_or_else(|_| Some(Err(anyhow!("the JavaScript engine panicked").into())));
         self.cpu.used += resumed.elapsed();
         if self.cpu.used > self.cpu.limit {
             let message =
@@ -142,5 +145,17 @@ impl From<wasmtime::Error> for Stop {
             Some(trap) => tool_error(format!("the code crashed its engine: {trap}")).into(),
             None => anyhow!("the JavaScript engine failed: {error:#}").into(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_ends_the_call_and_not_its_thread() {
+        let cpu = CpuTime { limit: Duration::MAX, used: Duration::ZERO };
+        let mut call = Call { running: async { panic!("on purpose") }.boxed(), cpu };
+        assert!(matches!(call.resume(), Some(Err(Stop::Host(_)))));
     }
 }
