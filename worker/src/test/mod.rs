@@ -5,6 +5,7 @@ pub mod evidence;
 mod faults;
 mod hopeless;
 mod output_schema;
+mod signs;
 mod trials;
 
 pub use faults::source;
