@@ -19,12 +19,8 @@ pub async fn run(job: &mut Job<'_>) -> Result<Report> {
     match compiled.await {
         Ok(tool) => {
             let detail = json!({"draft": tool});
-            let progress = &mut job.progress;
-            progress.written = Some(Written::of(&tool.definition, tool.key.as_deref()));
-            progress.tool = Some(tool);
-            progress.cases = vec![TestCase { input, fails: false }];
-            progress.attempts_used = progress.attempt;
-            progress.next = Next::Test;
+            job.progress.written = Some(Written::of(&tool.definition, tool.key.as_deref()));
+            job.progress.accept(tool, vec![TestCase { input, fails: false }]);
             Ok(Report::passed(format!("Compiled {name} from the spec")).with(detail))
         }
         Err(error) => {

@@ -67,6 +67,13 @@ impl Progress {
         self.next = Next::End(Ending::Failed(Problem::new(code, message)));
     }
 
+    /// Takes a draft that has passed the free checks, to test it on `cases`.
+    pub fn accept(&mut self, tool: NewAction, cases: Vec<TestCase>) {
+        (self.tool, self.cases) = (Some(tool), cases);
+        self.attempts_used = self.attempt;
+        self.next = Next::Test;
+    }
+
     /// Spends this attempt, and goes on to `next` if there is another.
     pub fn retry(&mut self, cause: &str, evidence: String, next: Next) {
         self.attempts_used = self.attempt;

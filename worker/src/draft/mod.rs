@@ -57,10 +57,7 @@ pub async fn run(job: &mut Job<'_>) -> Result<Report> {
     match checked {
         Ok((tool, cases)) => {
             let report = Report::passed(describe(&tool)).with(json!({"draft": tool}));
-            let progress = &mut job.progress;
-            (progress.tool, progress.cases) = (Some(tool), cases);
-            progress.attempts_used = progress.attempt;
-            progress.next = Next::Test;
+            job.progress.accept(tool, cases);
             Ok(report)
         }
         Err(error) => {
