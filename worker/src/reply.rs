@@ -1,32 +1,11 @@
 //! Finding the JSON and the code in a model's reply, whatever it wrapped them in.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 use serde_json::{Map, Value};
 
 type Object = Map<String, Value>;
-
-/// A fence begins or ends a line, or names its language, so code may hold backticks in a string.
-static FENCE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?mR)^[ \t]*`{3,}\w*|`{3,}\w*[ \t]*$|`{3,}(?:json|js|javascript)[ \t]")
-});
-static SCRIPT_FENCE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)```(?:js|javascript|ts|typescript)\s"));
-static EXPORT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"export\s+(?:default\b|\{[^{}]*\bas default\b)"));
-/// From a line that begins a declaration, over all but a line that begins JSON, to one that ends it.
-static STATEMENTS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?m)^[ \t]*(?:export|const|let|var|function|async|class) (?:.|\n+[^{\n])*\n*[};][ \t\r]*$",
-    )
-});
-static OBJECT_START: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\{\s*""#));
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
-}
 
 pub struct Parts<'a> {
     /// The last module: a model that corrects itself does so later.
@@ -38,8 +17,11 @@ pub struct Parts<'a> {
 
 impl<'a> Parts<'a> {
     pub fn of(reply: &'a str) -> Self {
+        // A fence begins or ends a line, or names its language, so code may hold backticks in a string.
+        let fence =
+            regex!(r"(?mR)^[ \t]*`{3,}\w*|`{3,}\w*[ \t]*$|`{3,}(?:json|js|javascript)[ \t]");
         let reply = without_thinking(reply);
-        let pieces: Vec<_> = FENCE.split(reply).collect();
+        let pieces: Vec<_> = fence.split(reply).collect();
         let (mut code, mut prose) = (None, Vec::new());
         for (index, piece) in pieces.iter().enumerate() {
             let is_fenced = index % 2 == 1 && index + 1 < pieces.len();
@@ -99,8 +81,9 @@ pub fn boolean(value: &Value) -> Option<bool> {
 
 /// Whether or not a whole module can be found.
 pub fn shows_code(reply: &str) -> bool {
+    let script_fence = regex!(r"(?i)```(?:js|javascript|ts|typescript)\s");
     let reply = without_thinking(reply);
-    SCRIPT_FENCE.is_match(reply) || EXPORT.is_match(reply)
+    script_fence.is_match(reply) || export_pattern().is_match(reply)
 }
 
 fn without_thinking(reply: &str) -> &str {
@@ -117,19 +100,24 @@ fn without_thinking(reply: &str) -> &str {
 
 /// All of a fenced block, or else the statements among the prose and the JSON.
 fn module(piece: &str, is_fenced: bool) -> Option<Range<usize>> {
+    // From a line that begins a declaration, over all but a line that begins JSON, to one that ends it.
+    let statements = regex!(
+        r"(?m)^[ \t]*(?:export|const|let|var|function|async|class) (?:.|\n+[^{\n])*\n*[};][ \t\r]*$"
+    );
     let span = match is_fenced && !piece.trim_start().starts_with('{') {
         true => 0..piece.len(),
-        false => STATEMENTS.find(piece)?.range(),
+        false => statements.find(piece)?.range(),
     };
     let is_in_json = piece[..span.start].contains("\"code\"");
-    (EXPORT.is_match(&piece[span.clone()]) && !is_in_json).then_some(span)
+    (export_pattern().is_match(&piece[span.clone()]) && !is_in_json).then_some(span)
 }
 
 /// The text of each outermost object, whole or not, so that the inside of a broken one is never
 /// taken for the answer. Trailing commas, comments and line breaks in strings are mended.
 fn objects(mut text: &str) -> impl Iterator<Item = String> {
+    let object_start = regex!(r#"\{\s*""#);
     std::iter::from_fn(move || {
-        let mut rest = text[OBJECT_START.find(text)?.start()..].chars();
+        let mut rest = text[object_start.find(text)?.start()..].chars();
         let (mut object, mut depth, mut in_string) = (String::new(), 0, false);
         while let Some(character) = rest.next() {
             match (character, in_string) {
@@ -154,6 +142,10 @@ fn objects(mut text: &str) -> impl Iterator<Item = String> {
         text = rest.as_str();
         Some(object)
     })
+}
+
+fn export_pattern() -> &'static Regex {
+    regex!(r"export\s+(?:default\b|\{[^{}]*\bas default\b)")
 }
 
 #[cfg(test)]

@@ -1,8 +1,6 @@
 //! The requests that a text spells out: `GET /path`, a curl command, a bare URL or path.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 use shared::pasted::Curl;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,18 +20,6 @@ pub struct Mention {
     pub path: String,
 }
 
-static REQUEST: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"(?:\b(?<method>GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|^(?i:get|post|put|patch|delete))[ \t`*|:"']+|^|[\s`"'(])(?<url>(?:https?://|/|\$\{?\w+\}?/|\{\{?\w+\}\}?/)[^\s`"'|*]*)"#,
-    )
-});
-static PARAMETER: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(/):(\w+)|<([\w:-]+)>|\{\{([\w.]+)\}\}|\$\{?(\w+)\}?"));
-
-pub fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
-}
-
 pub fn find(mut text: &str) -> Vec<Mention> {
     let mut mentions = Vec::new();
     while let Some((before, command, rest)) = Curl::find(text) {
@@ -46,7 +32,10 @@ pub fn find(mut text: &str) -> Vec<Mention> {
 }
 
 fn in_prose(text: &str) -> impl Iterator<Item = Mention> {
-    REQUEST.captures_iter(text).filter_map(|found| {
+    let request = regex!(
+        r#"(?:\b(?<method>GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|^(?i:get|post|put|patch|delete))[ \t`*|:"']+|^|[\s`"'(])(?<url>(?:https?://|/|\$\{?\w+\}?/|\{\{?\w+\}\}?/)[^\s`"'|*]*)"#
+    );
+    request.captures_iter(text).filter_map(|found| {
         let method = found.name("method").map(|method| method.as_str().to_uppercase());
         let form = if method.is_some() { Form::Stated } else { Form::Bare };
         mention(form, method, &found["url"])
@@ -54,11 +43,12 @@ fn in_prose(text: &str) -> impl Iterator<Item = Mention> {
 }
 
 fn mention(form: Form, method: Option<String>, url: &str) -> Option<Mention> {
+    let parameter = regex!(r"(/):(\w+)|<([\w:-]+)>|\{\{([\w.]+)\}\}|\$\{?(\w+)\}?");
     let url = url.split(['?', '#']).next()?.trim_end_matches(['.', ',', ';', ':', ')', '[', '{']);
     let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
     let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     let host = host.rsplit('@').next().filter(|it| !it.is_empty() && !it.contains(['$', '{', '<']));
-    let path = PARAMETER.replace_all(path, "$1{$2$3$4$5}").into_owned();
+    let path = parameter.replace_all(path, "$1{$2$3$4$5}").into_owned();
     let says_something = path.len() > 1 || form != Form::Bare;
     says_something.then(|| Mention { form, method, host: host.map(str::to_lowercase), path })
 }

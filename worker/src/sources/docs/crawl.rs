@@ -2,15 +2,14 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use futures::future::try_join_all;
-use regex::Regex;
+use regex::regex;
 use shared::documents::{Document, Shelf};
 use url::Url;
 
 use super::page::Page;
-use crate::sources::mentions::pattern;
 use crate::sources::parsed::Parsed;
 use crate::sources::routes::{Base, distinct};
 use crate::sources::{Source, openapi};
@@ -20,16 +19,6 @@ const LINK_DEPTH: usize = 2;
 const CONCURRENT_PAGES: usize = 8;
 
 static PAGES: Parsed<Arc<Read>> = Parsed::new::<512>();
-static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i)(?:\b|_)(?:apis?|reference|endpoints?|rest|http|resources|methods|paginat\w+)(?:\b|_)",
-    )
-});
-static ELSEWHERE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i)\b(?:blog|changelog|releases?|pricing|careers|legal|terms|privacy|log-?(?:in|out)|sign-?(?:in|up|out)|sdks?)\b|\.(?:png|jpe?g|gif|svg|webp|ico|css|js|json|ya?ml|xml|zip|gz|mp4)$",
-    )
-});
 
 /// A page, and those of its links that look like reference, with a score.
 pub struct Read {
@@ -146,14 +135,20 @@ async fn read(
 
 /// Zero for a link that is not worth following.
 fn score(link: &Url, start: &Url, is_in_index: bool) -> usize {
+    let elsewhere = regex!(
+        r"(?i)\b(?:blog|changelog|releases?|pricing|careers|legal|terms|privacy|log-?(?:in|out)|sign-?(?:in|up|out)|sdks?)\b|\.(?:png|jpe?g|gif|svg|webp|ico|css|js|json|ya?ml|xml|zip|gz|mp4)$"
+    );
+    let reference = regex!(
+        r"(?i)(?:\b|_)(?:apis?|reference|endpoints?|rest|http|resources|methods|paginat\w+)(?:\b|_)"
+    );
     let (path, home) = (link.path(), identity(start));
     let folder = &start.path()[..start.path().rfind('/').unwrap_or(0)];
     let is_within = |folder: &str| path.strip_prefix(folder).is_some_and(|it| it.starts_with('/'));
     let own_part = path.strip_prefix(folder).unwrap_or(path);
-    if link.origin() != start.origin() || link.query().is_some() || ELSEWHERE.is_match(own_part) {
+    if link.origin() != start.origin() || link.query().is_some() || elsewhere.is_match(own_part) {
         return 0;
     }
-    let is_reference = REFERENCE.is_match(path);
+    let is_reference = reference.is_match(path);
     let is_child = is_within(&home);
     let is_listed = is_in_index && (is_within(folder) || is_reference);
     if !(is_child || is_reference || is_listed) {

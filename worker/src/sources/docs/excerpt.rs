@@ -1,14 +1,11 @@
 //! A section within a budget: what a caller needs most is kept, in the order of the page.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 use serde_json::Value;
 use shared::text::clip;
 
 use super::outline::{Block, Kind, Section};
 use crate::sources::fit;
-use crate::sources::mentions::pattern;
 
 const NOTICE: &str = "\n…(shortened)";
 /// Less of a block than this says nothing.
@@ -16,10 +13,6 @@ const MIN_CUT_CHARS: usize = 160;
 const MAX_EXAMPLE_CHARS: usize = 900;
 /// Enough for a timestamp to keep its format.
 const MAX_SAMPLE_BYTES: usize = 25;
-
-static JSON_START: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[\[{]"));
-static REQUEST: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\b(?:GET|POST|PUT|PATCH|DELETE)\W+[/h]"));
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Worth {
@@ -79,10 +72,11 @@ pub fn excerpt(sections: &[Section], is_asked: impl Fn(&str) -> bool, max_chars:
 }
 
 fn worth(block: &Block, next: Option<&Block>) -> Worth {
+    let request = regex!(r"\b(?:GET|POST|PUT|PATCH|DELETE)\W+[/h]");
     let introduces_list = next.is_some_and(|next| next.kind == Kind::Item);
     match block.kind {
         Kind::Item => Worth::Parameter,
-        _ if block.text.len() < MIN_CUT_CHARS && REQUEST.is_match(&block.text) => Worth::Opening,
+        _ if block.text.len() < MIN_CUT_CHARS && request.is_match(&block.text) => Worth::Opening,
         Kind::Code => Worth::Example,
         Kind::Prose if introduces_list && block.text.len() < MIN_CUT_CHARS => Worth::Parameter,
         Kind::Prose if block.text.contains('`') => Worth::Remark,
@@ -92,7 +86,8 @@ fn worth(block: &Block, next: Option<&Block>) -> Worth {
 
 /// An example that ends in JSON, with its whole shape but less of its data.
 fn abridged(example: &str) -> Option<String> {
-    let start = JSON_START.find(example)?.start();
+    let json_start = regex!(r"(?m)^[\[{]");
+    let start = json_start.find(example)?.start();
     // Examples are written by hand, and trailing commas are their usual slip.
     let json = example[start..].replace(",}", "}").replace(",]", "]");
     let mut value = serde_json::from_str(&json).ok()?;

@@ -1,32 +1,14 @@
 //! Markdown as sections of compact blocks.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::{Regex, regex};
 
 use crate::sources::fit::one_line;
-use crate::sources::mentions::{self, Form, pattern};
+use crate::sources::mentions::{self, Form};
 use crate::sources::routes::{Base, distinct};
 
 /// A longer section goes on in a part of its own, so that a search can find what is deep in it.
 const MAX_SECTION_BYTES: usize = 6000;
 const MAX_TITLE_CHARS: usize = 90;
-
-static HIDDEN: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?s)\A(?:\s*<!--.*?-->)*\s*(?:---\r?\n.*?\n---\r?\n)?"));
-static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"!\[[^\]]*\]\([^)]*\)|\[([^\[\]]*)\]\([^)]*\)|\\([_*\[\]<>#.-])|\*\*|<!--.*?-->|\{#.*\}$|[¶\u{200b}]",
-    )
-});
-static ANCHOR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\]\(#([\w-]+)\)"));
-static HEADING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(#{1,6}) +(.*)"));
-static ITEM: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[-*+] |\d+\. |\|)"));
-static RULE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[-=*_|: ]{3,}$"));
-static ENDPOINT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(?:GET|POST|PUT|PATCH|DELETE) +/\S*$"));
-static JSON_GAP: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"([\[{,])\n\s*(["\[\]{}\d])|\n\s*([\]}])|(") ?(:) "#));
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -56,8 +38,12 @@ pub struct Section {
 }
 
 pub fn sections(markdown: &str, base: &Base) -> Vec<Section> {
-    let markdown = HIDDEN.replace(markdown.trim_start_matches('\u{feff}'), "");
-    let has_headings = markdown.lines().any(|line| HEADING.is_match(line));
+    let json_gap = regex!(r#"([\[{,])\n\s*(["\[\]{}\d])|\n\s*([\]}])|(") ?(:) "#);
+    let endpoint = regex!(r"^(?:GET|POST|PUT|PATCH|DELETE) +/\S*$");
+    let rule = regex!(r"^[-=*_|: ]{3,}$");
+    let hidden = regex!(r"(?s)\A(?:\s*<!--.*?-->)*\s*(?:---\r?\n.*?\n---\r?\n)?");
+    let markdown = hidden.replace(markdown.trim_start_matches('\u{feff}'), "");
+    let has_headings = markdown.lines().any(|line| heading_pattern().is_match(line));
     let mut outline = Outline::default();
     outline.heading(1, "Overview");
     let mut lines = markdown.lines().map(str::trim).peekable();
@@ -72,15 +58,15 @@ pub fn sections(markdown: &str, base: &Base) -> Vec<Section> {
             let code = code.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
             outline.close();
             // Twice, because one gap's closing bracket can be the next one's opening.
-            let tighten = |code: &str| JSON_GAP.replace_all(code, "$1$2$3$4$5").into_owned();
+            let tighten = |code: &str| json_gap.replace_all(code, "$1$2$3$4$5").into_owned();
             outline.push(Kind::Code, tighten(&tighten(&code)));
-        } else if let Some(heading) = HEADING.captures(line) {
+        } else if let Some(heading) = heading_pattern().captures(line) {
             outline.heading(heading[1].len(), heading[2].trim_matches(['#', ' ']));
-        } else if line.is_empty() || RULE.is_match(line) {
+        } else if line.is_empty() || rule.is_match(line) {
             outline.close();
         } else if let Some(depth) = underline {
             outline.heading(depth + 1, line);
-        } else if !has_headings && ENDPOINT.is_match(line) {
+        } else if !has_headings && endpoint.is_match(line) {
             // Plain text and PDFs have no other structure.
             outline.heading(2, line);
         } else {
@@ -113,22 +99,25 @@ impl Outline {
 
     fn line(&mut self, line: &str) {
         match &mut self.open {
-            Some(block) if !ITEM.is_match(line) && block.text.len() < MAX_SECTION_BYTES / 6 => {
+            Some(block)
+                if !item_pattern().is_match(line) && block.text.len() < MAX_SECTION_BYTES / 6 =>
+            {
                 block.text.extend([" ", line]);
             }
             _ => {
                 self.close();
-                let kind = if ITEM.is_match(line) { Kind::Item } else { Kind::Prose };
+                let kind = if item_pattern().is_match(line) { Kind::Item } else { Kind::Prose };
                 self.open = Some(Block { kind, text: line.to_owned() });
             }
         }
     }
 
     fn close(&mut self) {
+        let anchor = regex!(r"\]\(#([\w-]+)\)");
         let Some(block) = self.open.take() else { return };
         self.push(block.kind, plain(&block.text));
         if let Some(section) = self.sections.last_mut() {
-            section.anchors.extend(ANCHOR.captures_iter(&block.text).map(|it| it[1].to_owned()));
+            section.anchors.extend(anchor.captures_iter(&block.text).map(|it| it[1].to_owned()));
         }
     }
 
@@ -148,7 +137,10 @@ impl Outline {
 }
 
 fn plain(markdown: &str) -> String {
-    one_line(&MARKUP.replace_all(markdown, "$1$2"))
+    let markup = regex!(
+        r"!\[[^\]]*\]\([^)]*\)|\[([^\[\]]*)\]\([^)]*\)|\\([_*\[\]<>#.-])|\*\*|<!--.*?-->|\{#.*\}$|[¶\u{200b}]"
+    );
+    one_line(&markup.replace_all(markdown, "$1$2"))
 }
 
 /// Those that the section states, or failing that those of its curl examples.
@@ -161,4 +153,12 @@ fn endpoints(section: &Section, base: &Base) -> Vec<(String, String)> {
         let path = base.under(&mention.path).unwrap_or(&mention.path).trim_matches('/');
         Some((mention.method.clone()?, format!("/{path}")))
     }))
+}
+
+fn heading_pattern() -> &'static Regex {
+    regex!(r"^(#{1,6}) +(.*)")
+}
+
+fn item_pattern() -> &'static Regex {
+    regex!(r"^(?:[-*+] |\d+\. |\|)")
 }

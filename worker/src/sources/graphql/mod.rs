@@ -3,13 +3,12 @@
 mod schema;
 
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
+use regex::regex;
 use shared::documents::Shelf;
 use shared::search::Index;
 
-use super::mentions::pattern;
 use super::parsed::Parsed;
 use super::routes::{Base, distinct};
 use super::{Found, Source, fit};
@@ -22,8 +21,6 @@ const MAX_LINE_BYTES: usize = 140;
 const MAX_UNSHOWN_NAMES: usize = 8;
 
 static SOURCES: Parsed<Arc<dyn Source>> = Parsed::new::<32>();
-static QUALIFIED: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(\w+)\.(\w+)"));
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\\[nrt]|\w+:?|[{}()"]"#));
 
 pub async fn open(shelf: &Shelf<'_>) -> shared::Result<Found> {
     let Some(url) = shelf.graphql_url() else { return Ok(Ok(None)) };
@@ -137,7 +134,8 @@ impl Graphql {
 
     /// The root fields that the queries and mutations in a text select.
     fn selected_in(&self, text: &str) -> Vec<String> {
-        let tokens: Vec<_> = TOKEN.find_iter(text).map(|token| token.as_str()).collect();
+        let token_pattern = regex!(r#"\\[nrt]|\w+:?|[{}()"]"#);
+        let tokens: Vec<_> = token_pattern.find_iter(text).map(|token| token.as_str()).collect();
         let tokens: Vec<_> = tokens.into_iter().filter(|it| !it.starts_with('\\')).collect();
         let (mut names, mut label, mut braces, mut parentheses) = (Vec::new(), None, 0, 0);
         for (&token, next) in tokens.iter().zip(tokens.iter().skip(1)) {
@@ -251,7 +249,8 @@ impl Source for Graphql {
     }
 
     fn named_in(&self, text: &str) -> Vec<String> {
-        let qualified = QUALIFIED.captures_iter(text).filter_map(|found| {
+        let qualified_pattern = regex!(r"\b(\w+)\.(\w+)");
+        let qualified = qualified_pattern.captures_iter(text).filter_map(|found| {
             let is_root =
                 |(root, field): (&str, &Field)| root == &found[1] && field.name == found[2];
             self.root_fields().any(is_root).then(|| found[0].to_owned())
