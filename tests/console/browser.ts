@@ -67,13 +67,21 @@ export function cue(name: string) {
   console.log(`cue: ${name}`);
 }
 
-export async function press(within: Page | Locator, name: string) {
-  await within.getByRole("button", { name, exact: true }).click();
+/** A click waits only until the next page has begun to arrive, and not for its scripts. */
+export async function click(target: Locator) {
+  await target.click();
+  await target.page().waitForLoadState();
 }
 
-/** Waits until `text` is visible. */
+export async function press(within: Page | Locator, name: string) {
+  await click(within.getByRole("button", { name, exact: true }));
+}
+
+/** Waits until `text` is visible, on a page that has loaded. */
 export async function sees(within: Page | Locator, text: string | RegExp) {
-  await within.getByText(text).filter({ visible: true }).first().waitFor();
+  const found = within.getByText(text).filter({ visible: true }).first();
+  await found.waitFor();
+  await found.page().waitForLoadState();
 }
 
 /** Goes to `path`, and inspects the page there. */

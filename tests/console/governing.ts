@@ -2,14 +2,14 @@
 
 import assert from "node:assert/strict";
 import type { Locator, Page } from "playwright-core";
-import { given, inspect, play, press, sees, visit } from "./browser.js";
+import { click, given, inspect, play, press, sees, visit } from "./browser.js";
 
 function field(within: Page | Locator, label: string): Locator {
   return within.getByLabel(label, { exact: true }).filter({ visible: true });
 }
 
 async function follow(within: Page | Locator, name: string) {
-  await within.getByRole("link", { name, exact: true }).click();
+  await click(within.getByRole("link", { name, exact: true }));
 }
 
 /** Reaches `target` as someone without a mouse does. */

@@ -2,10 +2,10 @@
 
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
-import { given, inspect, play, press, sees, visit } from "./browser.js";
+import { click, given, inspect, play, press, sees, visit } from "./browser.js";
 
 async function follow(page: Page, name: string) {
-  await page.getByRole("main").getByRole("link", { name, exact: true }).first().click();
+  await click(page.getByRole("main").getByRole("link", { name, exact: true }).first());
 }
 
 function field(page: Page, label: string) {
