@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::anyhow;
+use futures::FutureExt;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
@@ -161,11 +162,18 @@ impl Supervisor {
                 tracing::warn!("cannot note an MCP server's failure: {error:#}");
             }
             let is_brief = lasted.is_some() && pause <= BRIEF_PAUSE;
-            self.state.send_replace(if is_brief { State::Starting } else { State::Down });
+            // Whoever has asked for a try since this one began waits for the next.
+            let mut is_asked = false;
+            self.state.send_modify(|state| {
+                is_asked = self.try_now.notified().now_or_never().is_some();
+                *state = if is_brief || is_asked { State::Starting } else { State::Down };
+            });
             if let Some(running) = running.take() {
                 running.stop().await;
             }
-            let _ = timeout(pause, self.try_now.notified()).await;
+            if !is_asked {
+                let _ = timeout(pause, self.try_now.notified()).await;
+            }
             pause = (pause * 2).min(LONGEST_PAUSE);
         }
     }
