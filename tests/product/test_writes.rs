@@ -100,7 +100,7 @@ async fn a_failed_write_is_sent_again_only_where_that_is_safe() {
 async fn a_write_that_got_no_answer_is_not_sent_again() {
     let world = World::new().await;
     let body = "await send('POST', '/orders', {item: 1});
-                await fetch('/hang', {method: 'POST', signal: AbortSignal.timeout(1000)}).catch(() => {});";
+                await fetch('/hang', {method: 'POST', signal: AbortSignal.timeout(6000)}).catch(() => {});";
     let (build, sent) = twice(&world, body).await;
 
     assert_eq!(sent, [ORDER, "POST /hang"]);
@@ -124,7 +124,7 @@ async fn a_tools_own_retry_is_a_repeat_of_the_same_write() {
 async fn a_write_that_the_tool_gave_up_on_is_not_sent_again() {
     let world = World::new().await;
     let impatient = "for (const _ of [1, 2]) {
-        await fetch('/hang', { method: 'POST', signal: AbortSignal.timeout(2000) }).catch(() => {});
+        await fetch('/hang', { method: 'POST', signal: AbortSignal.timeout(6000) }).catch(() => {});
     }";
     assert_eq!(twice(&world, impatient).await.1, ["POST /hang"]);
 }
