@@ -92,7 +92,7 @@ async fn a_worker_that_wakes_after_its_lease_changes_nothing() {
     world.model.until_asked(Role::Draft, 1).await;
 
     let frozen = world.processes.pop().unwrap();
-    frozen.signal("STOP");
+    world.store.freeze(&frozen).await;
     world.crash_and_recover().await;
     world.model.until_asked(Role::Judge, 1).await;
     drafting.open();

@@ -90,11 +90,26 @@ impl Store {
             let mut connection = PgConnection::connect(url).await.unwrap();
             return sqlx::query_scalar(statement).fetch_all(&mut connection).await.unwrap();
         }
-        let file = SqliteConnectOptions::new().filename(self.folder.path().join("toolsmith.db"));
-        let mut connection = SqliteConnection::connect_with(&file).await.unwrap();
+        let mut connection = self.sqlite().await;
         let column = sqlx::query_scalar(statement).fetch_all(&mut connection).await.unwrap();
         connection.close().await.unwrap();
         column
+    }
+
+    async fn sqlite(&self) -> SqliteConnection {
+        let file = SqliteConnectOptions::new().filename(self.folder.path().join("toolsmith.db"));
+        SqliteConnection::connect_with(&file.busy_timeout(Duration::from_secs(60))).await.unwrap()
+    }
+
+    /// Stops `process` at a moment when it does not hold SQLite's one lock for writing.
+    pub async fn freeze(&self, process: &Process) {
+        if self.is_fleet() {
+            return process.signal("STOP");
+        }
+        let mut connection = self.sqlite().await;
+        sqlx::raw_sql("BEGIN IMMEDIATE").execute(&mut connection).await.unwrap();
+        process.signal("STOP");
+        connection.close().await.unwrap();
     }
 
     /// What a command that must succeed prints.
