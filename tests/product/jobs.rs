@@ -147,7 +147,9 @@ async fn builds_survive_the_loss_of_everything_in_redis() {
     // Other tests share this Redis, so only this installation's keys go.
     let installation = world.store.sql("SELECT id FROM installation").await.remove(0);
     let client = redis::Client::open(url).unwrap();
-    let mut redis = client.get_multiplexed_async_connection().await.unwrap();
+    let patient =
+        redis::AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
+    let mut redis = client.get_multiplexed_async_connection_with_config(&patient).await.unwrap();
     let keys = redis.keys(format!("*{installation}*")).await.unwrap();
     assert!(redis.del(keys).await.unwrap() > 0);
     gate.open();

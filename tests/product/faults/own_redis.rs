@@ -35,7 +35,9 @@ impl OwnRedis {
     }
 
     pub async fn ask(&self, command: &[&str]) -> redis::RedisResult<redis::Value> {
-        let patient = redis::AsyncConnectionConfig::new().set_response_timeout(None);
+        let patient = redis::AsyncConnectionConfig::new()
+            .set_connection_timeout(None)
+            .set_response_timeout(None);
         let client = redis::Client::open(self.url())?;
         let mut connection = client.get_multiplexed_async_connection_with_config(&patient).await?;
         redis::cmd(command[0]).arg(&command[1..]).query_async(&mut connection).await
