@@ -50,7 +50,7 @@ async fn a_failed_test_is_repaired_from_its_request_message_and_line() {
 
 #[tokio::test]
 async fn a_restart_during_a_test_that_only_reads_repays_no_step() {
-    let mut world = World::with(&[("TOOLSMITH_LEASE_SECONDS", "2")]).await;
+    let mut world = World::new().await;
     let slow = "const item = await (await fetch(`/items/${input.id}`)).json();
                 await new Promise((resolve) => setTimeout(resolve, 1500));
                 return item;";
@@ -58,6 +58,8 @@ async fn a_restart_during_a_test_that_only_reads_repays_no_step() {
     let accepted = world.admin.post("/v1/builds", brief()).await.expect(202);
     until("the test has begun", async || !world.shop.requests().is_empty()).await;
     world.kill();
+    // A lease that was this short from the start could also run out on a worker that is only slow.
+    world.store.sql("UPDATE builds SET lease_until = claimed_at + 2000").await;
     world.start().await;
     let build = world.admin.settled(&accepted).await;
 
