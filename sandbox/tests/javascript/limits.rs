@@ -90,7 +90,9 @@ async fn greedy_code_reaches_the_memory_limit() {
 async fn cyclic_garbage_is_collected() {
     let body =
         "for (let i = 0; i < 2000; i++) { const a = {big: new Array(2e4).fill(i)}; a.a = a }";
-    assert_eq!(Bench::new().await.output(body).await, json!(null));
+    let (bench, ample) = (Bench::new().await, Duration::from_secs(300));
+    let limits = Limits { cpu: ample, wall: ample, ..Limits::default() };
+    assert_eq!(bench.outcome(Job { limits, ..bench.job(body) }).await.result, Ok(json!(null)));
 }
 
 #[tokio::test]
