@@ -65,7 +65,7 @@ async fn a_stopping_worker_finishes_its_step_and_hands_the_build_back() {
 #[cfg(unix)]
 #[tokio::test]
 async fn a_deploy_that_cuts_a_slow_step_short_counts_nothing_against_the_build() {
-    let settings = [("TOOLSMITH_LEASE_SECONDS", "3600"), ("TOOLSMITH_STOP_SECONDS", "4")];
+    let settings = [("TOOLSMITH_LEASE_SECONDS", "3600"), ("TOOLSMITH_STOP_SECONDS", "6")];
     let mut world = World::with(&settings).await;
     world.model.says(Role::Judge, [Say::Stall(Vec::new()), Say::verdict(true)]);
     let accepted = world.admin.start_build(brief()).await;

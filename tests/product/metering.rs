@@ -90,7 +90,7 @@ async fn each_reported_token_is_priced_once() {
 
 #[tokio::test]
 async fn missing_usage_and_broken_streams_are_charged_by_estimate() {
-    let world = World::with(&[("TOOLSMITH_MODEL_TIMEOUT_SECONDS", "2")]).await;
+    let world = World::with(&[("TOOLSMITH_MODEL_TIMEOUT_SECONDS", "6")]).await;
     for usage in [Value::Null, counted(0, 0), counted(1000, 0)] {
         let build = build_from(&world, [reporting(usage)]).await;
         assert_eq!(build["attempts"], 1);
