@@ -84,6 +84,21 @@ export async function sees(within: Page | Locator, text: string | RegExp) {
   await found.page().waitForLoadState();
 }
 
+/** What `pressCopy` copies. The button says "Copied" only briefly, so the page takes note of it. */
+export async function copiedBy(page: Page, pressCopy: () => Promise<void>): Promise<string> {
+  await page.evaluate(() => {
+    document.querySelectorAll("button").forEach((button) => {
+      const observer = new MutationObserver(() => {
+        if (button.textContent === "Copied") button.setAttribute("data-copied", "");
+      });
+      observer.observe(button, { childList: true });
+    });
+  });
+  await pressCopy();
+  await page.locator("[data-copied]").waitFor();
+  return page.evaluate(() => navigator.clipboard.readText());
+}
+
 /** Goes to `path`, and inspects the page there. */
 export async function visit(page: Page, path: string, name: string) {
   const response = await page.goto(path);

@@ -1,7 +1,7 @@
 // Signing in and out, the navigation, and the first run.
 
 import assert from "node:assert/strict";
-import { PHONE, given, inspect, play, press, sees, visit } from "./browser.js";
+import { PHONE, copiedBy, given, inspect, play, press, sees, visit } from "./browser.js";
 
 await play({
   async signing_in(page) {
@@ -34,9 +34,7 @@ await play({
 
     await page.goto("/console");
     await press(page, "Get the MCP configuration");
-    await press(page, "Copy");
-    await sees(page, "Copied");
-    const copied = JSON.parse(await page.evaluate(() => navigator.clipboard.readText()));
+    const copied = JSON.parse(await copiedBy(page, () => press(page, "Copy")));
     assert.equal(copied.mcpServers.toolsmith.url, `${given.url}/mcp`);
     await inspect(page, "connect-agent");
     await page.reload();

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import type { Locator, Page } from "playwright-core";
-import { click, given, inspect, play, press, sees, visit } from "./browser.js";
+import { click, copiedBy, given, inspect, play, press, sees, visit } from "./browser.js";
 
 function field(within: Page | Locator, label: string): Locator {
   return within.getByLabel(label, { exact: true }).filter({ visible: true });
@@ -130,9 +130,7 @@ await play({
     await keyboard.type("2.50\n");
     await sees(page, "It is not shown again.");
     await tabTo(page, page.getByRole("button", { name: "Copy" }).last());
-    await keyboard.press("Enter");
-    await sees(page, "Copied");
-    const copied = JSON.parse(await page.evaluate(() => navigator.clipboard.readText()));
+    const copied = JSON.parse(await copiedBy(page, () => keyboard.press("Enter")));
     const apiKey = copied.mcpServers.toolsmith.headers.Authorization.replace("Bearer ", "");
     assert.equal((await rest(page, "/v1/balance", apiKey)).status(), 200);
     await inspect(page, "agent-key");
