@@ -86,6 +86,10 @@ fn compile(spec: &Spec, name: Option<&str>) -> Result<Compiled> {
 
 fn choose<'a>(spec: &'a Spec, name: Option<&str>) -> Result<&'a Operation> {
     let found = match (name, spec.operations()) {
+        (_, []) => {
+            let message = "The spec has no operations, so there is nothing to make a tool of.";
+            return Err(Error::invalid("unknown_operation", "operation", message));
+        }
         (Some(name), _) => spec.find(name),
         (None, [only]) => Some(only),
         (None, _) => None,

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::document::{Document, entries};
+use super::document::Document;
 use super::input::{Input, Place, Writing};
 use super::media::{self, Encoding, Media};
 use super::prose::text;
@@ -27,8 +27,8 @@ enum Content<'a> {
 }
 
 impl<'a> Body<'a> {
-    pub fn from_content(owner: &'a Value) -> Option<Body<'a>> {
-        let (media, holder) = Media::best(entries(&owner["content"]))?;
+    pub fn from_content(document: &'a Document, owner: &'a Value) -> Option<Body<'a>> {
+        let (media, holder) = Media::of_content(document, owner)?;
         Some(Body { media, content: Content::Schema { owner, holder } })
     }
 

@@ -13,7 +13,7 @@ const MAX_REFERENCE_HOPS: usize = 32;
 pub struct Document {
     /// By JSON pointer: each path item, each named component and each other top-level field.
     parts: HashMap<String, Part>,
-    paths: Vec<String>,
+    paths: Option<Vec<String>>,
 }
 
 struct Part {
@@ -34,20 +34,21 @@ impl Document {
         let is_split =
             matches!(&*pointer, "/paths" | "/definitions" | "/components" | "/components/schemas");
         if is_split && let Ok(members) = members(json) {
-            for (name, member) in members {
-                self.add(format!("{pointer}/{}", escape(&name)), member);
-                if pointer == "/paths" && !name.starts_with("x-") {
-                    self.paths.push(name);
-                }
+            for (name, member) in &members {
+                self.add(format!("{pointer}/{}", escape(name)), member);
+            }
+            if pointer == "/paths" {
+                let names = members.into_iter().map(|(name, _)| name);
+                self.paths = Some(names.filter(|name| !name.starts_with("x-")).collect());
             }
         } else {
             self.parts.insert(pointer, Part { json: json.into(), value: OnceLock::new() });
         }
     }
 
-    /// The keys of `paths`, in order.
-    pub fn paths(&self) -> &[String] {
-        &self.paths
+    /// The keys of `paths`, in order. An API that only sends webhooks may leave that out.
+    pub fn paths(&self) -> Option<&[String]> {
+        self.paths.as_deref().or_else(|| self.section("webhooks").is_object().then_some(&[]))
     }
 
     pub fn path_item(&self, path: &str) -> Result<&Value, String> {

@@ -28,8 +28,8 @@ pub enum SpecError {
     UnsupportedVersion(String),
     #[error("this is not an OpenAPI description: it has no `openapi` or `swagger` field")]
     NotOpenApi,
-    #[error("the API description has no operations under `paths`, so there is nothing to call")]
-    NoOperations,
+    #[error("the API description has no `paths` object; the file may have been cut short")]
+    NoPaths,
     #[error("the API description has no operations that can be read: {0}")]
     NoReadableOperations(String),
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::document::{Document, items};
+use super::document::{Document, entries, items};
 use super::template::is_literal;
 
 pub const JSON: &str = "application/json";
@@ -56,10 +56,16 @@ impl<'a> Media<'a> {
     }
 
     /// The offer that suits a tool best: plain JSON, other JSON, a form, and then the first.
-    pub fn best<T>(offers: impl IntoIterator<Item = (&'a str, T)>) -> Option<(Media<'a>, T)> {
+    fn best<T>(offers: impl IntoIterator<Item = (&'a str, T)>) -> Option<(Media<'a>, T)> {
         let offers =
             offers.into_iter().take(MAX_OFFERS).map(|(name, offer)| (Media::new(name), offer));
         offers.min_by_key(|(media, _)| (media.encoding, media.name != JSON))
+    }
+
+    /// The best of OpenAPI 3's `content`, with what holds its schema.
+    pub fn of_content(document: &'a Document, owner: &'a Value) -> Option<(Media<'a>, &'a Value)> {
+        let (media, holder) = Media::best(entries(&owner["content"]))?;
+        Some((media, document.resolve(holder).unwrap_or(holder)))
     }
 
     /// The best of Swagger 2's `consumes` or `produces`.

@@ -50,11 +50,8 @@ impl Spec {
     pub fn parse(text: &str) -> Result<Spec, SpecError> {
         let document = syntax::read(text)?;
         let (operations, problems) = operation::read_all(&document)?;
-        if operations.is_empty() {
-            return Err(match problems.into_iter().next() {
-                Some(problem) => SpecError::NoReadableOperations(problem),
-                None => SpecError::NoOperations,
-            });
+        if let ([], [problem, ..]) = (&operations[..], &problems[..]) {
+            return Err(SpecError::NoReadableOperations(problem.clone()));
         }
         Ok(Spec {
             title: prose::brief(prose::text(&document.section("info")["title"]), 120),

@@ -7,7 +7,10 @@ use super::prose::{brief, cut, text};
 use super::request::Request;
 use super::{SpecError, path, references};
 
-const METHODS: [&str; 8] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE"];
+const METHODS: [&str; 9] =
+    ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "QUERY"];
+/// Where OpenAPI 3.2 lists a path's other methods.
+const OTHER_METHODS: &str = "additionalOperations";
 const MAX_SUMMARY_CHARS: usize = 160;
 const MAX_PATH_BYTES: usize = 2048;
 const MAX_OPERATIONS: usize = 50_000;
@@ -42,7 +45,8 @@ impl Operation {
     }
 
     pub(super) fn definition<'a>(&self, document: &'a Document) -> &'a Value {
-        let definition = &self.path_item(document)[&self.keys.1];
+        let (item, method) = (self.path_item(document), &self.keys.1);
+        let definition = item.get(method).unwrap_or_else(|| &item[OTHER_METHODS][method]);
         document.resolve(definition).unwrap_or(&Value::Null)
     }
 
@@ -74,7 +78,7 @@ impl Operation {
 pub fn read_all(document: &Document) -> Result<(Vec<Operation>, Vec<String>), SpecError> {
     let mut operations = Vec::new();
     let mut problems = Vec::new();
-    for key in document.paths() {
+    for key in document.paths().ok_or(SpecError::NoPaths)? {
         match path_item(document, key) {
             Ok(item) => operations.extend(on_path(document, key, item)),
             Err(why) => problems.push(format!("{}: {why}", cut(key, 200))),
@@ -117,7 +121,6 @@ fn path_item<'a>(document: &'a Document, key: &str) -> Result<&'a Value, String>
 fn on_path(document: &Document, key: &str, item: &Value) -> Vec<Operation> {
     let path = format!("/{}", key.trim().trim_start_matches('/'));
     let read = |(method_key, definition): (&str, &Value)| {
-        let method = METHODS.into_iter().find(|method| method.eq_ignore_ascii_case(method_key))?;
         let (definition, problem) = match document.resolve(definition) {
             Ok(definition) if definition.is_object() => (definition, None),
             Ok(_) => (&Value::Null, Some("the operation is not an object".into())),
@@ -128,15 +131,17 @@ fn on_path(document: &Document, key: &str, item: &Value) -> Vec<Operation> {
             .map(text)
             .find(|summary| !summary.is_empty());
         let id = text(&definition["operationId"]);
-        Some(Operation {
-            method: method.into(),
+        Operation {
+            method: cut(method_key, 20).to_ascii_uppercase(),
             path: path.clone(),
             id: (!id.is_empty()).then(|| cut(id, MAX_PATH_BYTES)),
             summary: brief(summary.unwrap_or_default(), MAX_SUMMARY_CHARS),
             route: path::route(&path),
             problem,
             keys: (key.into(), method_key.into()),
-        })
+        }
     };
-    entries(item).take(MAX_PATH_ITEM_FIELDS).filter_map(read).collect()
+    let is_method = |key: &str| METHODS.iter().any(|method| method.eq_ignore_ascii_case(key));
+    let usual = entries(item).take(MAX_PATH_ITEM_FIELDS).filter(|(key, _)| is_method(key));
+    usual.chain(entries(&item[OTHER_METHODS]).take(MAX_PATH_ITEM_FIELDS)).map(read).collect()
 }

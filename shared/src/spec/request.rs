@@ -8,6 +8,7 @@ use super::Operation;
 use super::body::Body;
 use super::document::{Document, entries, items};
 use super::input::{Input, Place, Writing};
+use super::media::Encoding;
 use super::path::{self, Piece, spans_segments};
 use super::prose::{cut, text};
 
@@ -40,6 +41,7 @@ impl<'a> Request<'a> {
                 _ if place == "body" => {
                     request.body = Some(Body::from_parameter(document, definition, parameter));
                 }
+                _ if place == "querystring" => request.read_whole_query(document, parameter),
                 _ if is_set_by_host(document, name, place) => {}
                 Ok(Place::Path) => {}
                 Ok(Place::Field) => form.push(Input::new(document, parameter, Place::Field)),
@@ -54,7 +56,7 @@ impl<'a> Request<'a> {
         }
         match document.resolve(&definition["requestBody"]) {
             Ok(Value::Null) => {}
-            Ok(body @ Value::Object(_)) => request.body = Body::from_content(body),
+            Ok(body @ Value::Object(_)) => request.body = Body::from_content(document, body),
             Ok(_) => request.report("`requestBody` is not an object".into()),
             Err(why) => request.report(why),
         }
@@ -135,6 +137,18 @@ impl<'a> Request<'a> {
         }
     }
 
+    /// OpenAPI 3.2 can describe the query as one form, whose fields are then the parameters.
+    fn read_whole_query(&mut self, document: &'a Document, parameter: &'a Value) {
+        let form = Body::from_content(document, parameter);
+        let form = form.filter(|form| form.media.encoding == Encoding::Form);
+        let fields = form.map(|form| form.inputs(document)).unwrap_or_default();
+        if fields.first().is_none_or(|field| field.place != Place::Field) {
+            return self.report("its `querystring` is not a form with named fields".into());
+        }
+        let fields = fields.into_iter().filter(|it| !is_set_by_host(document, &it.name, "query"));
+        self.parameters.extend(fields.map(|field| Input { place: Place::Query, ..field }));
+    }
+
     /// In `/search?q={term}`, the placeholder is really the query parameter `q`.
     fn read_query_in_path(&mut self, document: &'a Document, query: &str, declared: &[&'a Value]) {
         for (name, value) in query.split('&').filter_map(|pair| pair.split_once('=')) {
@@ -156,7 +170,7 @@ impl<'a> Request<'a> {
 
 /// What `in` says, in the standard's spelling. Empty for anything else.
 fn location(parameter: &Value) -> &'static str {
-    let known = ["path", "query", "header", "cookie", "body", "formData"];
+    let known = ["path", "query", "header", "cookie", "body", "formData", "querystring"];
     let given = text(&parameter["in"]);
     known.into_iter().find(|it| it.eq_ignore_ascii_case(given)).unwrap_or_default()
 }

@@ -30,7 +30,7 @@ pub fn successes<'a>(document: &'a Document, definition: &'a Value) -> Vec<Respo
         let response = resolved.unwrap_or(&Value::Null);
         let content = match response.get("schema") {
             Some(schema) => Some((Media::listed(document, definition, "produces"), schema)),
-            None => Media::best(entries(&response["content"]))
+            None => Media::of_content(document, response)
                 .map(|(media, holder)| (media, &holder["schema"])),
         };
         let headers = entries(&response["headers"]).map(|(name, _)| name);

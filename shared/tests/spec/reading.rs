@@ -81,7 +81,8 @@ fn what_is_not_a_description_is_named() {
         (r#"{"openapi": "4.0.0"}"#, "version 4.0.0"),
         (r#"{"message": "Not Found"}"#, "no `openapi` or `swagger` field"),
         ("404 page not found", "not an OpenAPI description"),
-        (r#"{"openapi": "3.1.0", "webhooks": {}}"#, "no operations"),
+        ("openapi: 3.1.0\ninfo: {title: Cut}", "no `paths`"),
+        (r#"{"openapi": "3.1.0", "paths": []}"#, "no `paths`"),
         ("openapi: 3.0.0\npaths: {/a: {$ref: a.yaml}}", "\"a.yaml\" points to another file"),
         ("\n{\"openapi\": \"3.0.0\",\n  \"paths\": }", "line 3 column 12"),
         ("openapi: 3.0.0\npaths:\n  a: b: c\n", "line 3, column 7"),
@@ -90,6 +91,47 @@ fn what_is_not_a_description_is_named() {
         assert!(message.contains(cause), "{text}: {message}");
     }
     assert_eq!(Spec::parse(&" ".repeat(MAX_SPEC_BYTES + 1)).unwrap_err(), SpecError::TooLarge);
+}
+
+#[test]
+fn a_valid_description_may_have_no_operations() {
+    for text in ["openapi: 3.1.0\nwebhooks: {ping: {post: {}}}", "openapi: 3.0.3\npaths: {}"] {
+        let spec = Spec::parse(text).unwrap();
+        assert!(spec.operations().is_empty() && spec.search("ping", 5).is_empty());
+    }
+}
+
+#[test]
+fn what_openapi_3_2_adds_is_read() {
+    let spec = Spec::parse(
+        "\
+openapi: 3.2.0
+components:
+  mediaTypes: {Filter: {schema: {required: [colour], properties: {colour: {type: string}}}}}
+paths:
+  /lamps:
+    query:
+      requestBody: {content: {application/json: {$ref: '#/components/mediaTypes/Filter'}}}
+    additionalOperations:
+      PURGE:
+        parameters:
+          - name: filter
+            in: querystring
+            content: {application/x-www-form-urlencoded: {$ref: '#/components/mediaTypes/Filter'}}
+      LINK: {}
+    get:
+      parameters: [{name: filter, in: querystring, content: {application/json: {schema: {}}}}]
+",
+    )
+    .unwrap();
+    let compiled = |name| spec.compile(spec.find(name).unwrap());
+    let sent = json!({"colour": "{{input.colour}}"});
+    assert_eq!(compiled("QUERY /lamps").unwrap().template.body, Some(sent.clone()));
+    let purge = compiled("PURGE /lamps").unwrap();
+    assert_eq!((json!(purge.template.query), purge.template.body), (sent, None));
+    assert_eq!(purge.input_schema["required"], json!(["colour"]));
+    assert!(compiled("LINK /lamps").unwrap_err().contains("not a method"));
+    assert!(compiled("GET /lamps").unwrap_err().contains("`querystring`"));
 }
 
 #[test]

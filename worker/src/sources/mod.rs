@@ -72,7 +72,7 @@ pub async fn open(app: &App, link: &Link) -> shared::Result<Library> {
         docs::open(&shelf, profile.docs_url.as_ref(), &base)
     )?;
     // The connector's own spec comes before one that its docs name, and that before a lucky find.
-    let is_given = link.connector.spec.spec_sha256.is_some();
+    let is_given = link.connector.spec.operation_count > 0;
     let spec = if is_given || docs.spec.is_none() { spec } else { Ok(docs.spec) };
 
     let mut library = Library::default();

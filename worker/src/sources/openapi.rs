@@ -34,12 +34,14 @@ const USUAL_PATHS: &[&str] = &[
 /// Enough for an operation's inputs and the outline of its response.
 const WHOLE_OPERATION_CHARS: usize = 1200;
 const MAX_SEARCH_RESULTS: usize = 12;
+const EMPTY: &str = "The spec has no operations.";
 
 static SOURCES: Parsed<Arc<dyn Source>> = Parsed::new::<64>();
 
 pub async fn of_connector(app: &App, link: &Link, base: &Base) -> shared::Result<Found> {
     let connector = link.revalidated_connector(app).await?;
     let spec = match connector.spec(app).await {
+        Ok(Some(spec)) if spec.operations().is_empty() => return Ok(Err(EMPTY.to_owned())),
         Ok(Some(spec)) => spec,
         Ok(None) => return Ok(Ok(None)),
         Err(error) => return Ok(Err(error.into_problem()?.message)),
@@ -83,6 +85,9 @@ pub async fn of_document(
 
 pub fn of_text(text: &[u8], base: Base) -> Result<Arc<dyn Source>, String> {
     let spec = Spec::parse(&String::from_utf8_lossy(text)).map_err(|why| why.to_string())?;
+    if spec.operations().is_empty() {
+        return Err(EMPTY.to_owned());
+    }
     Ok(source(Arc::new(spec), base))
 }
 

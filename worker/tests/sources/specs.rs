@@ -67,6 +67,16 @@ async fn names_only_what_a_text_spells_out() {
 }
 
 #[tokio::test]
+async fn a_spec_with_no_operations_is_named_as_no_source() {
+    let world = World::start().await;
+    let connector =
+        json!({ "base_url": world.api.url("/v2"), "openapi": "openapi: 3.0.3\npaths: {}" });
+    let library = world.library(connector).await;
+    assert!(library.sources.is_empty());
+    assert_eq!(library.problems, ["The spec has no operations."]);
+}
+
+#[tokio::test]
 async fn finds_a_spec_at_a_usual_path_and_remembers_a_miss() {
     let world = World::start().await;
     world.api.html("/openapi.json", "<html>Every path shows the app.</html>");
