@@ -1,5 +1,7 @@
 //! The one error type. A refusal is for the caller to read; anything else is for the log.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -11,6 +13,9 @@ pub enum Error {
     Refused(Kind, Problem),
     #[error("another worker has taken over this build")]
     LeaseLost,
+    /// The database is away or overloaded, and the same work may succeed shortly.
+    #[error(transparent)]
+    Outage(Arc<sqlx::Error>),
     #[error(transparent)]
     Internal(#[from] anyhow::Error),
 }
@@ -41,6 +46,13 @@ pub struct Problem {
 impl Problem {
     pub fn new(code: &str, message: impl Into<String>) -> Self {
         Self { code: code.to_owned(), message: message.into(), field: None }
+    }
+
+    /// What a caller is told of an [`Error::Outage`].
+    pub fn unavailable() -> Self {
+        let message = "Toolsmith's database is unavailable. Try again shortly, but check first \
+                       whether a change or a run took effect.";
+        Self::new("unavailable", message)
     }
 }
 
@@ -85,6 +97,9 @@ impl Error {
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
-        Self::Internal(error.into())
+        match crate::db::is_outage(&error) {
+            true => Self::Outage(error.into()),
+            false => Self::Internal(error.into()),
+        }
     }
 }

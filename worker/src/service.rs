@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use shared::builds::{self, Lease, backlog, is_outage};
+use shared::builds::{self, Lease, backlog};
 use shared::events::{BACKLOG, Notice, Subscription};
 use shared::queue::Queue;
 use shared::telemetry::traces::{self, FutureExt};
@@ -133,7 +133,7 @@ impl Worker {
         tokio::select! {
             biased;
             done = job => match done {
-                Err(error) if is_outage(&error) => tracing::warn!("a step lost the database: {error:#}"),
+                Err(Error::Outage(error)) => tracing::warn!("a step lost the database: {error}"),
                 done => return done,
             },
             lost = self.keep(&lease, notices, &cancelled) => return lost,

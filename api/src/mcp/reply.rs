@@ -53,6 +53,9 @@ pub fn protocol_error(error: Error) -> ErrorData {
 fn internal(error: &Error) -> Problem {
     tracing::error!("an MCP request failed: {error:#}");
     shared::telemetry::metrics::count_internal_error();
+    if let Error::Outage(_) = error {
+        return Problem::unavailable();
+    }
     let message =
         "Toolsmith could not complete this. Tell an admin: the server's log has the cause.";
     Problem::new("internal", message)

@@ -22,6 +22,9 @@ impl From<Error> for ApiError {
             // The cause may quote SQL or data, so only the log gets it.
             tracing::error!("a request failed: {error:#}");
             shared::telemetry::metrics::count_internal_error();
+            if let Error::Outage(_) = error {
+                return Self(StatusCode::SERVICE_UNAVAILABLE, Problem::unavailable());
+            }
             let message = "Toolsmith could not complete this. The server's log has the cause.";
             return Self(StatusCode::INTERNAL_SERVER_ERROR, Problem::new("internal", message));
         };
@@ -43,7 +46,9 @@ impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let challenge =
             (self.0 == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
-        let pause = (self.0 == StatusCode::TOO_MANY_REQUESTS).then_some([(RETRY_AFTER, "1")]);
+        let pause =
+            matches!(self.0, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE)
+                .then_some([(RETRY_AFTER, "1")]);
         (self.0, challenge, pause, Json(ErrorBody { error: self.1 })).into_response()
     }
 }

@@ -12,10 +12,9 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::Lease;
-use super::outage::outlast;
 use crate::actions::Definition;
 use crate::connections::BuildTesting;
-use crate::db::{Json, Tx, sql};
+use crate::db::{Json, Tx, outlast, sql};
 use crate::runs::Call;
 use crate::{Result, ids};
 

@@ -4,11 +4,10 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::outage::outlast;
 use super::{Brief, Event, Step, StepKind, stream};
 use crate::actions::{self, Basis, Definition, NewAction};
 use crate::connections::{self, Link};
-use crate::db::{Json, On, Tx, sql};
+use crate::db::{Json, On, Tx, outlast, sql};
 use crate::events::{BACKLOG, Notice};
 use crate::{App, Error, Money, Result, Timestamp, telemetry};
 

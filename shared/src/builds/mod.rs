@@ -8,7 +8,6 @@ mod history;
 mod holds;
 mod journal;
 mod lease;
-mod outage;
 mod settle;
 mod stream;
 
@@ -25,12 +24,12 @@ pub use history::{DetailedStep, History, StartedStep, history};
 pub use holds::{OpenHold, open_holds};
 pub use journal::TestWrite;
 pub use lease::{Assignment, Finished, Lease};
-pub use outage::{is_outage, outlast};
 pub use settle::{Ending, Success};
 pub use stream::{Event, SETTLED, stream};
 
 use crate::actions::{NewAction, Verified};
 use crate::agents::{Caller, Scope};
+pub use crate::db::outlast;
 use crate::db::{Json, Tx, sql, text_enum};
 use crate::{App, Error, Money, Page, Paging, Problem, Result, Timestamp};
 

@@ -4,12 +4,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::lease::fenced;
-use super::outage::outlast;
 use super::{Brief, Event, Lease, SETTLED, Status, backlog, journal};
 use crate::actions::{self, Author, Basis, NewAction, Verified};
 use crate::audit_log::{self, Actor};
 use crate::connectors::{self, Note};
-use crate::db::{Json, Tx, sql};
+use crate::db::{Json, Tx, outlast, sql};
 use crate::events::{Notice, tools_topic};
 use crate::ledger::{self, Account, EntryKind};
 use crate::{App, Error, Money, Problem, Result, Timestamp, telemetry, workspaces};

@@ -8,11 +8,10 @@ use futures::Stream;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::is_outage;
 use crate::agents::Caller;
 use crate::db::{Tx, sql};
 use crate::events::{LOOK_AGAIN, Notice, Subscription};
-use crate::{App, Result};
+use crate::{App, Error, Result};
 
 pub const SETTLED: &str = "settled";
 /// A larger event is read from the store, by those who want it.
@@ -105,7 +104,7 @@ impl Reader {
                     self.take(event)?;
                 }
                 Some(_) => match self.catch_up().await {
-                    Err(error) if is_outage(&error) => {}
+                    Err(Error::Outage(_)) => {}
                     read => read?,
                 },
             }

@@ -7,9 +7,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use tokio::sync::oneshot;
 
+use super::outage::{DEADLOCK, has_code};
 use crate::{App, Error, Result};
 
 const GATHERING_ROUNDS: usize = 4;
@@ -100,7 +101,7 @@ impl<T: Batched> Batches<T> {
 }
 
 async fn answer<T: Batched>(app: App, batch: Vec<Waiter<T>>) {
-    let (items, replies): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+    let (items, mut replies): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
     match T::all(&app, &items).await {
         Ok(answers) => {
             replies
@@ -108,25 +109,17 @@ async fn answer<T: Batched>(app: App, batch: Vec<Waiter<T>>) {
                 .zip(answers)
                 .for_each(|(reply, answer)| drop(reply.send(Ok(answer))));
         }
-        Err(error) if items.len() > 1 && may_be_one_items_fault(&error) => {
+        Err(error) if items.len() == 1 => drop(replies.remove(0).send(Err(error))),
+        // A store that is away is everyone's trouble. Anything else may be one item's fault.
+        Err(Error::Outage(cause)) if !has_code(&cause, DEADLOCK) => {
+            let outage = || Err(Error::Outage(cause.clone()));
+            replies.into_iter().for_each(|reply| drop(reply.send(outage())));
+        }
+        Err(_) => {
             let mut first: Vec<_> = items.into_iter().zip(replies).collect();
             let second = first.split_off(first.len() / 2);
             Box::pin(answer(app.clone(), first)).await;
             Box::pin(answer(app, second)).await;
         }
-        Err(error) => {
-            replies
-                .into_iter()
-                .for_each(|reply| drop(reply.send(Err(anyhow!("{error:#}").into()))));
-        }
     }
-}
-
-/// A broken constraint or a deadlock may be. A store that is away is everyone's trouble.
-fn may_be_one_items_fault(error: &Error) -> bool {
-    let Error::Internal(cause) = error else { return true };
-    let Some(sqlx::Error::Database(refusal)) = cause.downcast_ref() else { return false };
-    const DEADLOCK: &str = "40P01";
-    refusal.kind() != sqlx::error::ErrorKind::Other
-        || refusal.code().is_some_and(|code| code == DEADLOCK)
 }

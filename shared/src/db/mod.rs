@@ -2,6 +2,7 @@
 
 mod batches;
 mod many;
+mod outage;
 mod postgres;
 mod query;
 mod values;
@@ -15,6 +16,8 @@ use sqlx::{Sqlite, SqlitePool, Transaction};
 
 pub(crate) use batches::{Batched, Batches};
 pub(crate) use many::{Many, row};
+pub(crate) use outage::is_outage;
+pub use outage::outlast;
 pub(crate) use postgres::connect_directly;
 use postgres::{Postgres, Session};
 pub(crate) use query::{On, Query, sql};

@@ -2,6 +2,8 @@
 //! and sqlx would wait on it for ever, so every exchange here has a deadline.
 
 use std::io::ErrorKind;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::ensure;
@@ -12,6 +14,8 @@ use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, PgPool};
 use tokio::time::timeout;
 
 use super::PREPARED_STATEMENTS;
+use super::outage::{READ_ONLY, has_code};
+use crate::Timestamp;
 use crate::store::{Presence, migrations};
 
 const SHORTEST_PATIENCE: Duration = Duration::from_secs(20);
@@ -25,11 +29,25 @@ const VACUUM_OFTEN: &str = "DO $$ BEGIN
         ALTER TABLE builds SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000);
     END IF;
 END $$";
-const READ_ONLY: &str = "25006";
 
 pub(crate) struct Postgres {
     pool: PgPool,
     patience: Duration,
+    failover: Arc<Failover>,
+}
+
+/// When a connection last turned out to lead to a standby. Those opened before it will too.
+#[derive(Default)]
+struct Failover(AtomicI64);
+
+impl Failover {
+    fn notice(&self) {
+        self.0.store(Timestamp::now().0, Relaxed);
+    }
+
+    fn was_within(&self, period: Duration) -> bool {
+        Timestamp(self.0.load(Relaxed)) >= Timestamp::now() - period
+    }
 }
 
 /// A connection on loan from the pool. Dropping it rolls back.
@@ -37,6 +55,7 @@ pub(crate) struct Session {
     /// `None` once it has been given up.
     connection: Option<PoolConnection<sqlx::Postgres>>,
     patience: Duration,
+    failover: Arc<Failover>,
     is_in_transaction: bool,
 }
 
@@ -72,7 +91,8 @@ impl Postgres {
         first.execute(VACUUM_OFTEN).await?;
         first.close().await?;
 
-        let presence = presence.clone();
+        let (presence, failover) = (presence.clone(), Arc::<Failover>::default());
+        let noticed = failover.clone();
         let pool = PgPoolOptions::new()
             .max_connections(16)
             .after_connect(move |connection, _| {
@@ -84,18 +104,21 @@ impl Postgres {
             })
             // The pool's own ping, but with a deadline.
             .test_before_acquire(false)
-            .before_acquire(|connection, _| {
+            .before_acquire(move |connection, about| {
+                let is_stale = noticed.was_within(about.age);
                 Box::pin(async move {
-                    Ok(matches!(timeout(PING_WITHIN, connection.ping()).await, Ok(Ok(()))))
+                    Ok(!is_stale
+                        && matches!(timeout(PING_WITHIN, connection.ping()).await, Ok(Ok(()))))
                 })
             });
-        Ok(Self { pool: pool.connect_lazy_with(options(url)?), patience })
+        Ok(Self { pool: pool.connect_lazy_with(options(url)?), patience, failover })
     }
 
     pub async fn session(&self) -> sqlx::Result<Session> {
         // Boxed, or every query's future would be as large, on SQLite too.
         let connection = Some(Box::pin(self.pool.acquire()).await?);
-        Ok(Session { connection, patience: self.patience, is_in_transaction: false })
+        let (patience, failover) = (self.patience, self.failover.clone());
+        Ok(Session { connection, patience, failover, is_in_transaction: false })
     }
 
     pub async fn begin(&self, statement: &'static str) -> sqlx::Result<Session> {
@@ -118,7 +141,10 @@ impl Session {
     ) -> sqlx::Result<T> {
         let connection = self.connection.as_mut().ok_or_else(silence)?;
         let error = match timeout(self.patience, question(connection)).await {
-            Ok(Err(error)) if is_read_only(&error) => error,
+            Ok(Err(error)) if has_code(&error, READ_ONLY) => {
+                self.failover.notice();
+                error
+            }
             Ok(answer) => return answer,
             Err(_) => silence(),
         };
@@ -153,10 +179,6 @@ async fn give_back(mut connection: PoolConnection<sqlx::Postgres>, must_roll_bac
     }
     // What dropping it would do, which includes a ping. Cutting that short closes it.
     let _ = timeout(PING_WITHIN, connection.return_to_pool()).await;
-}
-
-fn is_read_only(error: &sqlx::Error) -> bool {
-    error.as_database_error().and_then(|it| it.code()).is_some_and(|code| code == READ_ONLY)
 }
 
 fn silence() -> sqlx::Error {

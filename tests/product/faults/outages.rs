@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures::TryStreamExt;
+use futures::future::join_all;
 use serde_json::json;
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 use tokio::net::TcpListener;
@@ -74,6 +75,53 @@ async fn silent_connections_to_the_database_are_given_up() {
     world.processes[1].until_logged("PostgreSQL did not answer in time").await;
 }
 
+/// A connection keeps the setting that it began with.
+async fn begin_connections_read_only(store: &Store, on: bool) {
+    let name = &store.sql("SELECT current_database()::text").await[0];
+    let alter = format!("ALTER DATABASE {name} SET default_transaction_read_only = {on}");
+    let mut connection = PgConnection::connect(&store.env["TOOLSMITH_DATABASE_URL"]).await.unwrap();
+    connection.execute("SET default_transaction_read_only = off").await.unwrap();
+    connection.execute(AssertSqlSafe(alter)).await.unwrap();
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL; .ci/run includes it"]
+async fn a_failover_answers_503_and_not_once_for_each_connection() {
+    const CONNECTIONS: usize = 10;
+    let mut world = World::with(&[("TOOLSMITH_LEASE_SECONDS", "3600")]).await;
+    world.admin.save_template("item", "GET", "/items/1").await.expect(201);
+    world.processes.truncate(1);
+    let (store, admin) = (&world.store, &world.admin);
+    let run = async || admin.post("/v1/actions/item/run", json!({"input": {}})).await;
+    let others =
+        "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()";
+    let mut locker = PgConnection::connect(&store.env["TOOLSMITH_DATABASE_URL"]).await.unwrap();
+    begin_connections_read_only(store, true).await;
+    let cut = format!("SELECT pg_terminate_backend(pid, 60000) {others}");
+    until("a run is refused", async || {
+        locker.execute(AssertSqlSafe(cut.clone())).await.unwrap();
+        run().await.status != 200
+    })
+    .await;
+    run().await.refused(503, "unavailable");
+
+    // Readers that wait for a lock each take a connection of their own.
+    locker.execute("BEGIN; LOCK TABLE ledger").await.unwrap();
+    let release = async {
+        let waiting = format!("SELECT pid::text {others} AND wait_event_type = 'Lock'");
+        until("all wait", async || store.sql(&waiting).await.len() >= CONNECTIONS).await;
+        begin_connections_read_only(store, false).await;
+        locker.execute("COMMIT").await.unwrap();
+    };
+    tokio::join!(join_all((0..CONNECTIONS).map(|_| admin.get("/v1/ledger"))), release);
+
+    let mut refused = 0;
+    for _ in 0..CONNECTIONS {
+        refused += usize::from(run().await.status != 200);
+    }
+    assert!(refused <= 2, "{refused} runs were refused");
+}
+
 #[tokio::test]
 #[ignore = "needs PostgreSQL; .ci/run includes it"]
 async fn connections_that_a_failover_leaves_read_only_are_given_up() {
@@ -83,19 +131,12 @@ async fn connections_that_a_failover_leaves_read_only_are_given_up() {
     let accepted = world.admin.start_build(brief()).await;
     world.model.until_asked(Role::Draft, 1).await;
 
-    // A connection keeps the setting that it began with.
-    let name = &world.store.sql("SELECT current_database()::text").await[0];
-    let mut primary =
-        PgConnection::connect(&world.store.env["TOOLSMITH_DATABASE_URL"]).await.unwrap();
-    let set = |to| {
-        AssertSqlSafe(format!("ALTER DATABASE {name} SET default_transaction_read_only = {to}"))
-    };
-    primary.execute(set("on")).await.unwrap();
+    begin_connections_read_only(&world.store, true).await;
     proxy.close();
     proxy.open();
     gate.open();
     world.processes[1].until_logged("read-only transaction").await;
-    primary.execute(set("off")).await.unwrap();
+    begin_connections_read_only(&world.store, false).await;
 
     assert_ended(&world.admin.settled(&accepted).await, "succeeded", "0.009");
 }
