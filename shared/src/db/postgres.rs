@@ -22,13 +22,6 @@ const SHORTEST_PATIENCE: Duration = Duration::from_secs(20);
 /// For a connection on its way out of the pool, or back into it.
 const PING_WITHIN: Duration = Duration::from_secs(5);
 const QUIET: &str = "SET client_min_messages = warning";
-/// By default a table is vacuumed ever more rarely as it grows, and the dispatcher would wade through
-/// the dead entries of its indexes. An operator's own settings stand.
-const VACUUM_OFTEN: &str = "DO $$ BEGIN
-    IF (SELECT reloptions FROM pg_class WHERE oid = 'builds'::regclass) IS NULL THEN
-        ALTER TABLE builds SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000);
-    END IF;
-END $$";
 
 pub(crate) struct Postgres {
     pool: PgPool,
@@ -59,9 +52,14 @@ pub(crate) struct Session {
     is_in_transaction: bool,
 }
 
-/// A connection outside the pool, with no deadline.
-pub(crate) async fn connect_directly(url: &str) -> sqlx::Result<PgConnection> {
-    let mut connection = PgConnection::connect_with(&options(url)?).await?;
+/// A connection outside the pool. Only making it has a deadline.
+pub(crate) async fn connect_directly(url: &str) -> anyhow::Result<PgConnection> {
+    ensure!(
+        url.starts_with("postgres://") || url.starts_with("postgresql://"),
+        "it must begin with postgres://; leave it unset to use SQLite"
+    );
+    let connected = timeout(SHORTEST_PATIENCE, PgConnection::connect_with(&options(url)?)).await;
+    let mut connection = connected.map_err(|_| silence())??;
     connection.execute(QUIET).await?;
     Ok(connection)
 }
@@ -74,10 +72,6 @@ fn options(url: &str) -> sqlx::Result<PgConnectOptions> {
 
 impl Postgres {
     pub async fn open(url: &str, lease: Duration, presence: &Presence) -> anyhow::Result<Self> {
-        ensure!(
-            url.starts_with("postgres://") || url.starts_with("postgresql://"),
-            "it must begin with postgres://; leave it unset to use SQLite"
-        );
         // A frozen worker must lose its locks before another takes over its builds, and before a
         // statement that waits for them is given up.
         let idle_ms = (lease / 2).as_millis();
@@ -85,10 +79,9 @@ impl Postgres {
         let set_up = format!("{QUIET}; SET idle_in_transaction_session_timeout = {idle_ms}");
 
         // A pool would retry for half a minute and then hide the cause.
-        let mut first = PgConnection::connect_with(&options(url)?).await?;
+        let mut first = connect_directly(url).await?;
         first.execute(AssertSqlSafe(set_up.clone())).await?;
-        migrations::run(&mut first).await?;
-        first.execute(VACUUM_OFTEN).await?;
+        migrations::run_on_postgres(&mut first).await?;
         first.close().await?;
 
         let (presence, failover) = (presence.clone(), Arc::<Failover>::default());

@@ -2,8 +2,16 @@
 
 use anyhow::anyhow;
 use sqlx::migrate::{Migrate, MigrateError, Migrator};
+use sqlx::{Executor, PgConnection};
 
 static MIGRATIONS: Migrator = sqlx::migrate!("../migrations");
+/// By default a table is vacuumed ever more rarely as it grows, and the dispatcher would wade through
+/// the dead entries of its indexes. An operator's own settings stand.
+const VACUUM_OFTEN: &str = "DO $$ BEGIN
+    IF (SELECT reloptions FROM pg_class WHERE oid = 'builds'::regclass) IS NULL THEN
+        ALTER TABLE builds SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000);
+    END IF;
+END $$";
 
 pub(super) fn all() -> Vec<i64> {
     MIGRATIONS.iter().map(|migration| migration.version).collect()
@@ -12,6 +20,13 @@ pub(super) fn all() -> Vec<i64> {
 /// Each migration commits whole. On PostgreSQL, processes take turns under an advisory lock.
 pub(crate) async fn run(connection: &mut impl Migrate) -> anyhow::Result<()> {
     run_only(connection, &all()).await
+}
+
+/// With what the migrations cannot say, because SQLite runs them too.
+pub(crate) async fn run_on_postgres(connection: &mut PgConnection) -> anyhow::Result<()> {
+    run(connection).await?;
+    connection.execute(VACUUM_OFTEN).await?;
+    Ok(())
 }
 
 /// Makes the schema of the release that had these migrations.
