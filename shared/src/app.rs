@@ -73,7 +73,7 @@ impl App {
                 // A wrong address is caught at the outset. Later, an outage must not stop a restart.
                 let is_in_use = sql!("SELECT id FROM workspaces LIMIT 1").finds(&db).await?;
                 let connected = Bus::over_redis(url, &installation, is_in_use).await;
-                let (bus, redis) = connected.context("cannot reach TOOLSMITH_REDIS_URL")?;
+                let (bus, redis) = connected.context("cannot use TOOLSMITH_REDIS_URL")?;
                 (Some(redis), bus)
             }
             None => (None, Bus::default()),

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use redis::AsyncTypedCommands;
 use tokio::time::timeout;
 
 use crate::App;
@@ -20,7 +19,7 @@ pub struct Dependency {
 pub async fn check(app: &App, with_redis: bool) -> Vec<Dependency> {
     let database = ask("database", sql!("SELECT id FROM installation").finds(&app.db));
     let redis =
-        async { Some(ask("redis", app.redis.clone().filter(|_| with_redis)?.ping()).await) };
+        async { Some(ask("redis", app.redis.as_ref().filter(|_| with_redis)?.probe()).await) };
     let (database, redis) = tokio::join!(database, redis);
     [database].into_iter().chain(redis).collect()
 }

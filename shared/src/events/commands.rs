@@ -3,7 +3,10 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use redis::aio::{ConnectionLike, ConnectionManager};
-use redis::{Cmd, Pipeline, RedisFuture, Value};
+use redis::{AsyncTypedCommands, Cmd, Pipeline, RedisFuture, RedisResult, Value};
+
+const PROBE_KEY: &str = "toolsmith:probe";
+const PROBE_LASTS_SECONDS: u64 = 10;
 
 /// A `ConnectionManager` reconnects only when its connection is closed, and not when it is silent
 /// or leads to a replica. This one can be replaced, for all its clones at once.
@@ -17,6 +20,11 @@ impl Commands {
 
     pub(super) fn replace(&self, connection: ConnectionManager) {
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) = connection;
+    }
+
+    /// Whether Redis can hold a queue. A replica answers a ping, and a full server a deletion.
+    pub(crate) async fn probe(&self) -> RedisResult<()> {
+        self.current().set_ex(PROBE_KEY, "", PROBE_LASTS_SECONDS).await
     }
 
     fn current(&self) -> ConnectionManager {

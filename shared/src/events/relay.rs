@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use futures::StreamExt;
 use redis::AsyncTypedCommands;
 use redis::aio::ConnectionManagerConfig;
@@ -37,19 +37,22 @@ impl Bus {
         installation: &str,
         may_be_away: bool,
     ) -> anyhow::Result<(Self, Commands)> {
-        let client = redis::Client::open(url)?;
+        let client = redis::Client::open(url).context(
+            "write it as redis://:PASSWORD@HOST:6379/0, or rediss:// for TLS, with the password \
+             percent-encoded",
+        )?;
         // The default of half a second turns a brief stall into an error. The relay does the retrying.
         let config = ConnectionManagerConfig::new()
             .set_response_timeout(Some(Duration::from_secs(10)))
             .set_number_of_retries(1);
-        let redis = match client.get_connection_manager_with_config(config.clone()).await {
-            Err(error) if may_be_away && error.is_io_error() => {
-                tracing::warn!(%error, "cannot reach TOOLSMITH_REDIS_URL; starting without it");
-                client.get_connection_manager_lazy(config.clone())?
+        let redis = Commands::new(client.get_connection_manager_lazy(config.clone())?);
+        if let Err(error) = redis.probe().await {
+            if !may_be_away || is_denied(&error) {
+                // Its source would say the same again.
+                bail!("{error}");
             }
-            connected => connected?,
-        };
-        let redis = Commands::new(redis);
+            tracing::warn!(%error, "cannot use TOOLSMITH_REDIS_URL; starting without it");
+        }
         let (outbox, outgoing) = mpsc::channel(4096);
         let mut bus = Self { outbox: Some(outbox), ..Self::default() };
         let relay = Relay {
@@ -67,6 +70,12 @@ impl Bus {
     }
 }
 
+/// The URL's password is missing or wrong, or its user may do too little.
+fn is_denied(error: &redis::RedisError) -> bool {
+    error.kind() == redis::ErrorKind::AuthenticationFailed
+        || matches!(error.code(), Some("NOAUTH" | "WRONGPASS" | "NOPERM"))
+}
+
 impl Relay {
     async fn send_all(mut self, mut outgoing: mpsc::Receiver<(String, Notice)>) {
         let mut batch = Vec::new();
@@ -82,9 +91,9 @@ impl Relay {
     }
 
     async fn receive_all(self) {
-        loop {
+        for attempt in 1_u64.. {
             let Err(error) = self.listen().await;
-            if self.mark(false) {
+            if self.mark(false) || attempt == 1 {
                 tracing::warn!("Redis is away, so the database is polled instead: {error:#}");
             }
             if let Ok(fresh) = self.client.get_connection_manager_lazy(self.config.clone()) {
@@ -108,8 +117,7 @@ impl Relay {
         let check = async {
             loop {
                 timeout(ANSWER_WITHIN, subscriber.ping::<()>()).await??;
-                // There is no such key. Unlike a ping, a write is refused by a replica.
-                timeout(ANSWER_WITHIN, self.redis.clone().del(&self.channel)).await??;
+                timeout(ANSWER_WITHIN, self.redis.probe()).await??;
                 if self.mark(true) {
                     tracing::info!("Redis answers");
                 }

@@ -157,16 +157,45 @@ async fn a_silent_connection_to_redis_is_replaced() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL and Redis; .ci/run includes it"]
-async fn a_redis_that_has_become_a_replica_counts_as_away() {
+async fn a_redis_that_takes_no_writes_counts_as_away() {
     let redis = OwnRedis::new().await;
     let world = World::with(&[("TOOLSMITH_REDIS_URL", &*redis.url())]).await;
-    world.processes[1].until_logged("Redis answers").await;
+    let worker = &world.processes[1];
+    let probe = Client::at(&worker.url, "");
     let primary = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let port = primary.local_addr().unwrap().port().to_string();
-    redis.ask(&["REPLICAOF", "127.0.0.1", &port]).await.unwrap();
+    let replica = (["REPLICAOF", "127.0.0.1", &port], ["REPLICAOF", "NO", "ONE"]);
+    let full = (["CONFIG", "SET", "maxmemory", "1"], ["CONFIG", "SET", "maxmemory", "0"]);
 
-    world.processes[1].until_logged("Redis is away").await;
-    assert_ended(&world.build(brief()).await, "succeeded", "0.009");
+    for (fault, repair) in [(&replica.0[..], &replica.1[..]), (&full.0, &full.1)] {
+        let latest = |text| worker.log().rfind(text);
+        until("it is in use", async || latest("Redis answers") > latest("Redis is away")).await;
+        redis.ask(fault).await.unwrap();
+        until("it is away", async || latest("Redis answers") < latest("Redis is away")).await;
+
+        mentions(&probe.get("/readyz").await.refused(503, "not_ready"), &["redis"]);
+        assert_ended(&world.build(brief_called(fault[0])).await, "succeeded", "0.009");
+        redis.ask(repair).await.unwrap();
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Redis; .ci/run includes it"]
+async fn a_redis_password_that_is_missing_or_wrong_stops_the_start() {
+    let redis = OwnRedis::new().await;
+    redis.ask(&["CONFIG", "SET", "requirepass", "p@ss"]).await.unwrap();
+    let url = |query| format!("{}?{query}", redis.url());
+    let store = Store::new(&[("TOOLSMITH_REDIS_URL", &url("pass=p%40ss&db=3"))]).await;
+    store.cli_json(&["init"]).await;
+
+    for (wrong, cause) in [
+        (redis.url(), "NOAUTH"),
+        (url("pass=other"), "WRONGPASS"),
+        ("localhost:6379".to_owned(), "write it as redis://"),
+    ] {
+        let said = store.says(1, &["audit", "--redis-url", &wrong]).await;
+        mentions(&said, &["TOOLSMITH_REDIS_URL", cause]);
+    }
 }
 
 #[tokio::test]
@@ -213,6 +242,6 @@ async fn a_new_installation_refuses_a_redis_that_is_not_there() {
     let nowhere = format!("redis+unix://{}/socket", folder.path().display());
     store.env.insert("TOOLSMITH_REDIS_URL".to_owned(), nowhere);
 
-    mentions(&store.says(1, &["init"]).await, &["cannot reach TOOLSMITH_REDIS_URL"]);
+    mentions(&store.says(1, &["init"]).await, &["cannot use TOOLSMITH_REDIS_URL"]);
     store.env = env;
 }
