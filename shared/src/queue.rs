@@ -34,12 +34,13 @@ pub struct Queue {
 type Inbox = mpsc::UnboundedReceiver<Task<String>>;
 
 /// Both backends take the same builder, whose bounds are too long to write out. Any backend
-/// error ends an apalis worker, so the caller starts another.
+/// error ends an apalis worker, so the caller starts another. Gives the name of the one that ended.
 macro_rules! work {
     ($backend:expr, $concurrency:expr, $handle:expr) => {{
         let handle = $handle.clone();
         // Redis refuses a name whose last heartbeat is still fresh.
-        let ended = WorkerBuilder::new(ids::new("worker"))
+        let name = ids::new("worker");
+        let ended = WorkerBuilder::new(&*name)
             .backend($backend)
             .concurrency($concurrency)
             // Spawned jobs outlive a backend error.
@@ -57,6 +58,7 @@ macro_rules! work {
             .await;
         tracing::warn!(error = ?ended.err(), "the queue's consumer stopped; starting another");
         tokio::time::sleep(Duration::from_millis(250)).await;
+        name
     }};
 }
 
@@ -117,11 +119,10 @@ impl Queue {
                 while !self.app.bus.is_relayed() {
                     pushes.changed().await;
                 }
-                work!(
-                    storage(redis, config).poll_with_stream(self.wake_ups()),
-                    concurrency,
-                    handle
-                );
+                let backend = storage(redis, config).poll_with_stream(self.wake_ups());
+                let ended = WorkerContext::new(&work!(backend, concurrency, handle));
+                // What this misses comes round again.
+                let _ = tokio::time::timeout(PUSH_WITHIN, forget(redis, config, &ended)).await;
             }
         };
         tokio::join!(from_memory, from_redis);
@@ -165,6 +166,18 @@ async fn push(redis: &Commands, config: &Config, ids: Vec<String>) -> anyhow::Re
     let unfetched = redis.clone().zcard(config.scheduled_jobs_set()).await?;
     anyhow::ensure!(unfetched < MAX_UNFETCHED, "{unfetched} wait there unfetched");
     Ok(storage(redis, config).push_bulk(ids).await?)
+}
+
+/// Drops the jobs of a consumer that has ended. apalis would hand them on, and one whose data Redis
+/// has evicted would end one consumer after another, for ever.
+async fn forget(redis: &Commands, config: &Config, ended: &WorkerContext) -> anyhow::Result<()> {
+    let (mut redis, mut removals) = (redis.clone(), redis::pipe());
+    for job in redis.smembers(config.inflight_set_for(ended)).await? {
+        removals.hdel(config.job_data_hash(), &job);
+        removals.del(format!("{}:{job}", config.job_meta_hash()));
+    }
+    removals.del(&[config.inflight_set_for(ended), config.worker_metadata_key(ended)]);
+    Ok(removals.exec_async(&mut redis).await?)
 }
 
 async fn tidy(redis: &Commands, config: &Config) -> anyhow::Result<()> {

@@ -180,6 +180,23 @@ async fn a_redis_that_takes_no_writes_counts_as_away() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL and Redis; .ci/run includes it"]
+async fn a_job_whose_data_redis_has_evicted_is_dropped() {
+    let redis = OwnRedis::new().await;
+    let world = World::with(&[("TOOLSMITH_REDIS_URL", &*redis.url())]).await;
+    let installation = &world.store.sql("SELECT id FROM installation").await[0];
+    let queue = format!("toolsmith:{installation}:builds");
+    redis.ask(&["RPUSH", &format!("{queue}:active"), "01MBBH9NQYK2WPES66WBPYMNFX"]).await.unwrap();
+
+    let active_or_inflight = format!("{queue}:[ai]*");
+    until("the job is gone", async || {
+        redis.ask(&["KEYS", &active_or_inflight]).await.unwrap() == redis::Value::Array(Vec::new())
+    })
+    .await;
+    assert_ended(&world.build(brief()).await, "succeeded", "0.009");
+}
+
+#[tokio::test]
 #[ignore = "needs Redis; .ci/run includes it"]
 async fn a_redis_password_that_is_missing_or_wrong_stops_the_start() {
     let redis = OwnRedis::new().await;
