@@ -3,7 +3,7 @@
 use redis::AsyncTypedCommands;
 use serde_json::{Value, json};
 
-use crate::harness::{Gate, Role, Say, World, assert_ended, brief, brief_called, name_in};
+use crate::harness::{Gate, Role, Say, World, assert_ended, brief, brief_called, name_in, until};
 
 const ONE_AT_A_TIME: [(&str, &str); 1] = [("TOOLSMITH_CONCURRENCY", "1")];
 
@@ -39,6 +39,23 @@ async fn a_cancelled_build_pays_for_what_it_has_used() {
     assert_eq!(world.admin.cancel(&testing).await, testing);
     assert_eq!(drafted(&world), ["calling", "testing"]);
     assert_eq!(world.admin.balance().await[1], "0.00");
+}
+
+#[tokio::test]
+async fn a_brief_that_is_sent_again_after_cancelling_is_a_new_build() {
+    let mut world = World::with(&[("TOOLSMITH_LEASE_SECONDS", "3600")]).await;
+    world.model.says(Role::Draft, [Say::Stall(Vec::new())]);
+    let first = world.admin.start_build(brief()).await;
+    world.model.until_asked(Role::Draft, 1).await;
+    // With its worker gone, it stays open until the lease runs out.
+    world.kill();
+    world.start_only(&["api"]).await;
+    let path = format!("/v1/builds/{}/cancel", first["id"].as_str().unwrap());
+    tokio::spawn(world.admin.request(reqwest::Method::POST, &path).send());
+    let cancelling = "SELECT id FROM builds WHERE cancel_requested";
+    until("it is being cancelled", async || !world.store.sql(cancelling).await.is_empty()).await;
+
+    assert_ne!(world.admin.start_build(brief()).await["id"], first["id"]);
 }
 
 #[cfg(unix)]

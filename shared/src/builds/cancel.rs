@@ -17,11 +17,15 @@ pub async fn cancel(app: &App, caller: &Caller, id: &str) -> Result<Build> {
     super::get(app, caller, id, SETTLING_TIME).await
 }
 
-/// From here on the build can only end as cancelled.
+/// From here on the build can only end as cancelled, so it no longer stands for a repeat of its brief.
 pub(crate) async fn request_cancel(on: impl Into<On<'_>>, id: &str) -> Result<()> {
-    sql!("UPDATE builds SET cancel_requested = TRUE WHERE id = $1 AND status IN ('queued', 'running')", id)
-        .run(on)
-        .await?;
+    sql!(
+        "UPDATE builds SET cancel_requested = TRUE, brief_hash = ''
+         WHERE id = $1 AND status IN ('queued', 'running')",
+        id,
+    )
+    .run(on)
+    .await?;
     Ok(())
 }
 

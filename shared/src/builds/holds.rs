@@ -20,13 +20,12 @@ pub struct OpenHold {
 /// Oldest first.
 pub async fn open_holds(app: &App, caller: &Caller, paging: &Paging) -> Result<Page<OpenHold>> {
     caller.require(Scope::Admin)?;
-    // The conditions of `builds_same_brief`, which holds every open build. `|| ''` keeps the
-    // planner from walking all builds in order of id.
+    // `|| ''` keeps the planner from walking all of the workspace's builds, ended ones included.
     let rows = sql!(
         "SELECT b.id AS build_id, b.status, g.key AS agent, b.brief, b.hold, b.cost, b.created_at
          FROM builds b JOIN agents g ON g.id = b.agent_id
-         WHERE b.status IN ('queued', 'running') AND b.brief_hash <> ''
-           AND g.workspace_id = $1 AND b.id || '' > $2
+         WHERE b.ended_at IS NULL AND b.status IN ('queued', 'running')
+           AND b.workspace_id || '' = $1 AND b.id || '' > $2
          ORDER BY b.id || '' LIMIT $3",
         &caller.workspace_id,
         paging.after(),

@@ -18,7 +18,8 @@ use crate::vault::Vault;
 const FORGET_SERVERS: &str = "DELETE FROM servers";
 /// Work that was open at the backup may have been done since, and must not send its writes again.
 const END_OPEN_WORK: [&str; 2] = [
-    "UPDATE builds SET cancel_requested = TRUE, lease_until = 0 WHERE ended_at IS NULL",
+    "UPDATE builds SET cancel_requested = TRUE, brief_hash = '', lease_until = 0
+     WHERE ended_at IS NULL",
     "UPDATE runs SET deadline = 0 WHERE deadline IS NOT NULL",
 ];
 
