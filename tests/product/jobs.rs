@@ -203,6 +203,23 @@ async fn no_change_to_a_tool_is_lost_during_its_rebuild() {
 }
 
 #[tokio::test]
+async fn no_tool_is_published_on_a_connector_that_was_deleted_during_its_build() {
+    let world = World::new().await;
+    let gate = Gate::default();
+    world.model.says(Role::Judge, [Say::verdict(true).after(&gate)]);
+    let accepted = world.admin.start_build(brief()).await;
+    world.model.until_asked(Role::Judge, 1).await;
+    world.admin.delete("/v1/connectors/shop").await.expect(200);
+    gate.open();
+
+    let build = world.admin.settled(&accepted).await;
+    assert_ended(&build, "connector_deleted", "0.009");
+    assert_eq!(world.admin.get("/v1/actions").await.expect(200)["data"], json!([]));
+    world.shop.connect(&world.admin, "shop", "reads").await;
+    world.admin.post("/v1/actions", build["draft"].clone()).await.expect(201);
+}
+
+#[tokio::test]
 async fn one_workspaces_backlog_does_not_starve_another() {
     let world = World::with(&ONE_AT_A_TIME).await;
     let founded = world.admin.post("/v1/workspaces", json!({"key": "other", "credit": "5"})).await;

@@ -111,12 +111,7 @@ pub async fn restore(app: &App, caller: &Caller, key: &str) -> Result<Action> {
 /// Only live versions keep a connector from being deleted, so any other may have lost one.
 async fn require_connectors(tx: &mut Tx, caller: &Caller, key: &str, old: &Version) -> Result<()> {
     for connector in old.definition.connectors() {
-        let exists = sql!(
-            "SELECT 1 FROM connectors WHERE workspace_id = $1 AND key = $2",
-            &caller.workspace_id,
-            connector,
-        );
-        if !exists.finds(&mut *tx).await? {
+        if !crate::connectors::exists(tx, &caller.workspace_id, connector).await? {
             let message = format!(
                 "Version {} of `{key}` calls the connector `{connector}`, which has been deleted. \
                  An admin adds a connector with that key; then try again.",

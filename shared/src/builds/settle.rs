@@ -51,9 +51,11 @@ impl Lease {
     }
 
     /// One transaction publishes the version, charges the cost, releases the rest of the hold and
-    /// writes the last event.
+    /// writes the last event. A build whose tool cannot be published fails.
     pub async fn settle(&self, ending: Ending) -> Result<()> {
-        outlast(|| self.try_settle(&ending)).await
+        let Err(error) = outlast(|| self.try_settle(&ending)).await else { return Ok(()) };
+        let failed = Ending::Failed(error.into_problem()?);
+        outlast(|| self.try_settle(&failed)).await
     }
 
     async fn try_settle(&self, ending: &Ending) -> Result<()> {
@@ -102,6 +104,15 @@ impl Lease {
     async fn publish(&self, tx: &mut Tx, open: &Open, success: &Success) -> Result<()> {
         let Self { build_id, workspace_id, .. } = self;
         let draft = open.draft.as_ref().ok_or_else(|| anyhow::anyhow!("no draft to publish"))?;
+        for connector in draft.definition.connectors() {
+            if !connectors::exists(tx, workspace_id, connector).await? {
+                let message = format!(
+                    "The connector `{connector}` was deleted during the build. An admin adds it \
+                     again; then save the build's `draft`."
+                );
+                return Err(Error::conflict("connector_deleted", message));
+            }
+        }
         let key = match &open.brief.key {
             Some(reserved) => reserved.clone(),
             None => actions::free_key(tx, workspace_id, draft.key.as_deref().unwrap_or("")).await?,

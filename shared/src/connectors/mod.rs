@@ -175,6 +175,13 @@ pub async fn delete(app: &App, caller: &Caller, key: &str) -> Result<Connector> 
     Ok(connector)
 }
 
+/// The answer holds for as long as the workspace's lock does.
+pub(crate) async fn exists(tx: &mut Tx, workspace_id: &str, key: &str) -> Result<bool> {
+    sql!("SELECT 1 FROM connectors WHERE workspace_id = $1 AND key = $2", workspace_id, key)
+        .finds(tx)
+        .await
+}
+
 /// Up to ten live tools that call the connector, as their own or through their `operations`.
 async fn some_tools_on(tx: &mut Tx, workspace_id: &str, key: &str) -> Result<Vec<String>> {
     // The pattern only spares reading the definitions that never mention the key.
