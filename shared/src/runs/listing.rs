@@ -8,7 +8,7 @@ use utoipa::IntoParams;
 
 use super::{RunSummary, Status, runs_where};
 use crate::agents::{Caller, Scope};
-use crate::db::{Query, sql};
+use crate::db::sql;
 use crate::{App, Page, Paging, Result};
 
 /// How many runs one page looks through. Past that it ends short, with a cursor to go on from.
@@ -35,57 +35,29 @@ struct Wanted<'a> {
 }
 
 /// One index's way through the runs.
-struct Route {
-    /// Finds the last run of the stretch, unless the index ends before it.
-    end: Query,
-    /// Takes the stretch's end as its last argument.
-    rows: Query,
+struct Route<'a> {
+    /// The id that the index begins with.
+    owner: &'a str,
+    select_end: &'static str,
+    select_rows: &'static str,
 }
 
 /// `$index` is a condition on `$1`, which is `$owner`, and on `$2`, the status. The other filters are
 /// written so that no index serves them, which leaves the planner one choice.
+#[rustfmt::skip]
 macro_rules! route {
-    ($wanted:expr, $owner:expr, $index:literal) => {
-        route!($wanted, $owner, $index, "r.id")
-    };
-    ($wanted:expr, $owner:expr, $index:literal, $id:literal) => {
+    ($owner:expr, $index:literal) => { route!($owner, $index, "r.id") };
+    ($owner:expr, $index:literal, $id:literal) => {
         Route {
-            end: sql!(
-                concat!(
-                    "SELECT r.id FROM runs r WHERE ",
-                    $index,
-                    " AND ",
-                    $id,
-                    " < $3
-                     ORDER BY ",
-                    $id,
-                    " DESC LIMIT 1 OFFSET $4"
-                ),
-                $owner,
-                $wanted.status,
-                $wanted.paging.before(),
-                STRETCH - 1,
+            owner: $owner,
+            select_end: concat!(
+                "SELECT r.id FROM runs r WHERE ", $index, " AND ", $id, " < $3
+                 ORDER BY ", $id, " DESC LIMIT 1 OFFSET $4"
             ),
-            rows: sql!(
-                concat!(
-                    runs_where!(""),
-                    $index,
-                    " AND ",
-                    $id,
-                    " < $3 AND ",
-                    $id,
-                    " >= $7
-                     AND ($2 IS NULL OR r.status = $2) AND ($4 IS NULL OR r.action_id = $4)
-                     AND ($5 IS NULL OR r.agent_id = $5) ORDER BY ",
-                    $id,
-                    " DESC LIMIT $6"
-                ),
-                $owner,
-                $wanted.status,
-                $wanted.paging.before(),
-                $wanted.action_id.as_deref(),
-                $wanted.agent_id.as_deref(),
-                $wanted.paging.rows(),
+            select_rows: concat!(
+                runs_where!(""), $index, " AND ", $id, " < $3 AND ", $id, " >= $4
+                 AND ($2 IS NULL OR r.status = $2) AND ($5 IS NULL OR r.action_id = $5)
+                 AND ($6 IS NULL OR r.agent_id = $6) ORDER BY ", $id, " DESC LIMIT $7"
             ),
         }
     };
@@ -104,13 +76,12 @@ pub async fn list(
     };
     let mut stretches = Vec::new();
     for route in wanted.routes() {
-        stretches.push((route.end.column::<String>(&app.db).await?.pop(), route.rows));
+        stretches.push((wanted.end_of_stretch(app, &route).await?, route));
     }
     // `None`, an index that ends within the stretch, sorts first.
     let furthest = stretches.into_iter().min_by(|(one, _), (other, _)| one.cmp(other));
-    let (end, mut rows) = furthest.expect("there is always a route");
-    rows.args.push(end.as_deref().unwrap_or_default().into());
-    let mut runs: Vec<RunSummary> = rows.all(&app.db).await?;
+    let (end, route) = furthest.expect("there is always a route");
+    let mut runs = wanted.runs(app, &route, end.as_deref().unwrap_or_default()).await?;
     runs.iter_mut().for_each(|run| run.present(app, caller));
     let page = paging.page(runs, |run| run.id.clone());
     Ok(Page { next: page.next.or(end), data: page.data })
@@ -142,27 +113,47 @@ impl<'a> Wanted<'a> {
         Ok(can_match.then_some(Self { workspace_id, action_id, agent_id, status, paging }))
     }
 
-    fn routes(&self) -> Vec<Route> {
+    /// The last run of the stretch, unless the index ends before it.
+    async fn end_of_stretch(&self, app: &App, route: &Route<'_>) -> Result<Option<String>> {
+        let end =
+            sql!(route.select_end, route.owner, self.status, self.paging.before(), STRETCH - 1);
+        Ok(end.column(&app.db).await?.pop())
+    }
+
+    async fn runs(&self, app: &App, route: &Route<'_>, end: &str) -> Result<Vec<RunSummary>> {
+        sql!(
+            route.select_rows,
+            route.owner,
+            self.status,
+            self.paging.before(),
+            end,
+            self.action_id.as_deref(),
+            self.agent_id.as_deref(),
+            self.paging.rows(),
+        )
+        .all(&app.db)
+        .await
+    }
+
+    fn routes(&self) -> Vec<Route<'_>> {
         let by_status = match self.status {
             None | Some(Status::Succeeded) => None,
             // Open runs are few, so they are sorted. `|| ''` rules out the indexes in order of id.
             Some(Status::PendingApproval | Status::Running) => Some(route!(
-                self,
                 self.workspace_id,
                 "r.deadline >= 0 AND r.workspace_id || '' = $1",
                 "r.id || ''"
             )),
             Some(Status::Failed | Status::Denied | Status::Expired) => Some(route!(
-                self,
                 self.workspace_id,
                 "r.workspace_id = $1 AND r.status = $2 AND r.status IN ('failed', 'denied', 'expired')"
             )),
         };
-        let by_action = self.action_id.as_ref().map(|id| route!(self, id, "r.action_id = $1"));
-        let by_agent = self.agent_id.as_ref().map(|id| route!(self, id, "r.agent_id = $1"));
+        let by_action = self.action_id.as_ref().map(|id| route!(id, "r.action_id = $1"));
+        let by_agent = self.agent_id.as_ref().map(|id| route!(id, "r.agent_id = $1"));
         let mut routes: Vec<_> = [by_status, by_action, by_agent].into_iter().flatten().collect();
         if routes.is_empty() {
-            routes.push(route!(self, self.workspace_id, "r.workspace_id = $1"));
+            routes.push(route!(self.workspace_id, "r.workspace_id = $1"));
         }
         routes
     }
