@@ -107,7 +107,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    shared::web::converter::enlist().unwrap_or_else(|| run(environment::read_command_line()))
+    shared::own_program::enlist().unwrap_or_else(|| run(environment::read_command_line()))
 }
 
 #[tokio::main]

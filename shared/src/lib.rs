@@ -21,6 +21,7 @@ pub mod ids;
 pub mod json;
 pub mod ledger;
 mod money;
+pub mod own_program;
 mod page;
 pub mod pasted;
 pub mod policy;

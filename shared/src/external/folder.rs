@@ -1,10 +1,12 @@
-//! Where a local server's package and home are kept on this machine.
+//! Where a local server's package, home and temporary files are kept on this machine.
 
-use std::fs::{File, TryLockError};
+use std::fs::{DirBuilder, File, Permissions, TryLockError};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
+use tempfile::TempDir;
 
 use crate::db::sql;
 use crate::{App, Result};
@@ -15,6 +17,8 @@ const LOCK_RETRY: Duration = Duration::from_millis(100);
 /// It is not cleared away while any process on the machine holds one.
 pub(super) struct Folder {
     path: PathBuf,
+    /// In the system's own, because a path under the data folder is too long for a socket.
+    temporary: TempDir,
     _in_use: File,
 }
 
@@ -27,18 +31,26 @@ fn root(app: &App) -> anyhow::Result<PathBuf> {
 impl Folder {
     pub fn open(app: &App, server_id: &str) -> anyhow::Result<Self> {
         let path = root(app)?.join(server_id);
-        let mut builder = std::fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        let made = builder.recursive(true).create(path.join("home"));
+        let made = DirBuilder::new().mode(0o700).recursive(true).create(path.join("home"));
         made.with_context(|| format!("cannot create {}", path.display()))?;
         let in_use = File::create(path.join(IN_USE))?;
         in_use.try_lock_shared()?;
-        Ok(Self { path, _in_use: in_use })
+        let temporary =
+            tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir();
+        let temporary = temporary.context("cannot create a temporary folder")?;
+        Ok(Self { path, temporary, _in_use: in_use })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     pub fn home(&self) -> PathBuf {
         self.path.join("home")
+    }
+
+    pub fn temporary(&self) -> &Path {
+        self.temporary.path()
     }
 
     pub fn package(&self) -> PathBuf {

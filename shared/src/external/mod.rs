@@ -3,8 +3,11 @@
 
 mod call;
 mod cause;
+mod confinement;
 mod folder;
+pub(crate) mod launcher;
 mod listing;
+mod local;
 mod mirror;
 mod package;
 mod server;
@@ -18,8 +21,10 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 pub(crate) use call::Call;
+pub use confinement::Folders;
 use listing::Listing;
 pub use listing::Skipped;
+pub use local::Local;
 pub(crate) use mirror::{claims, make_way};
 pub use package::{Package, Registry};
 use server::Server;
@@ -195,6 +200,9 @@ struct Trial {
 
 impl Trial {
     async fn of(app: &App, server: &Server) -> Result<Self> {
+        if let Source::Local(local) = &server.source {
+            local.check(app)?;
+        }
         let trial = async {
             let (session, running) = Session::open(app, server).await?;
             let listing = Listing::read(app, server, &session).await;

@@ -17,7 +17,6 @@ use crate::{Error, Result, text};
 
 const INSTALL_TIME_LIMIT: Duration = Duration::from_secs(300);
 const MAX_NAME_BYTES: usize = 214;
-const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 /// What npm and pip would read as a file to install, and not as a name to look up.
 const ARCHIVE: &str = r"(?i)\.(tgz|tbz|txz|tlz|tar|gz|bz2|xz|lz|lzma|zip|whl)$";
 const COMMAND: &str = r"^[A-Za-z0-9][A-Za-z0-9._-]*$";
@@ -37,6 +36,12 @@ pub struct Package {
     pub name: String,
     pub version: String,
     pub command: Option<String>,
+}
+
+pub(super) struct Installed {
+    pub program: PathBuf,
+    /// The `node` or `python` that runs it, with no link or shim in between.
+    pub runtime: PathBuf,
 }
 
 fn regex(pattern: &str) -> Regex {
@@ -82,24 +87,29 @@ impl Package {
         })
     }
 
-    /// Its program, with nothing in its environment but a PATH and a HOME. Installs it if need be.
-    pub(super) async fn command(&self, folder: &Folder) -> anyhow::Result<Command> {
+    /// Installs it if need be.
+    pub(super) async fn installed(&self, folder: &Folder) -> anyhow::Result<Installed> {
         let installing = tokio::time::timeout(INSTALL_TIME_LIMIT, self.install_once(folder));
         let installed = installing.await.context("it takes over five minutes").flatten();
         installed.with_context(|| format!("cannot install {} {}", self.name, self.version))?;
 
+        let place = folder.package();
         let (programs, runtime) = match self.registry {
-            Registry::Npm => (folder.package().join("node_modules/.bin"), folder_on_path("node")),
-            Registry::Pypi => (folder.package().join("bin"), None),
+            Registry::Npm => {
+                // The one on the PATH may be a version manager's shim. It is asked outside the
+                // package, where a PATH with `node_modules/.bin` in it finds nothing.
+                let mut node = installer("node", folder.path());
+                let node = run(node.args(["-p", "process.execPath"])).await?;
+                (place.join("node_modules/.bin"), PathBuf::from(node))
+            }
+            // Not asked, because it would run the package's start-up files, unconfined.
+            Registry::Pypi => (place.join("bin"), place.join("bin/python")),
         };
-        let name = self.program_name(&folder.package())?;
+        let runtime = runtime.canonicalize().with_context(|| format!("cannot find {runtime:?}"))?;
+        let name = self.program_name(&place)?;
         let program = programs.join(&name);
         ensure!(program.is_file(), "{} has no program `{name}`; name one in `command`", self.name);
-        let path = [programs].into_iter().chain(runtime).chain(SYSTEM_PATH.map(PathBuf::from));
-        let mut command = Command::new(program);
-        command.env_clear().env("PATH", std::env::join_paths(path)?).env("HOME", folder.home());
-        command.current_dir(folder.home());
-        Ok(command)
+        Ok(Installed { program, runtime })
     }
 
     async fn install_once(&self, folder: &Folder) -> anyhow::Result<()> {
@@ -151,10 +161,6 @@ impl Package {
     }
 }
 
-fn folder_on_path(program: &str) -> Option<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH")?).find(|folder| folder.join(program).is_file())
-}
-
 fn installer(program: impl Into<OsString>, place: &Path) -> Command {
     let passed_on = regex(INSTALLER_VARIABLES);
     let variables =
@@ -164,11 +170,12 @@ fn installer(program: impl Into<OsString>, place: &Path) -> Command {
     command
 }
 
-async fn run(command: &mut Command) -> anyhow::Result<()> {
+/// Gives what it prints.
+async fn run(command: &mut Command) -> anyhow::Result<String> {
     let program = command.as_std().get_program().display().to_string();
     let output = command.output().await;
     let output = output.with_context(|| format!("cannot start {program}; is it on the PATH?"))?;
-    let said = [output.stderr, output.stdout].concat();
+    let said = [&output.stderr[..], &output.stdout].concat();
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&said).trim());
-    Ok(())
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }

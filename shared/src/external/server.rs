@@ -96,7 +96,7 @@ impl Server {
 
     /// A package is code on the operator's machine.
     fn changeable_by(self, caller: &Caller) -> Result<Self> {
-        if matches!(self.source, Source::Local { .. }) {
+        if matches!(self.source, Source::Local(_)) {
             caller.require(Scope::Operator)?;
         }
         Ok(self)

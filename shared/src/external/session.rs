@@ -81,10 +81,9 @@ impl Session {
     pub async fn open(app: &App, server: &Server) -> anyhow::Result<(Self, Running)> {
         let (service, process) = match &server.source {
             Source::Remote { url } => (connect(app, server, url).await?, None),
-            Source::Local { package, args, plain_env } => {
+            Source::Local(local) => {
                 let folder = Folder::open(app, &server.id)?;
-                let mut command = package.command(&folder).await?;
-                command.args(args).envs(plain_env).envs(&server.secrets.env);
+                let command = local.command(app, &folder, &server.secrets.env).await?;
                 // rmcp gives it a process group of its own, and stops the whole group.
                 let spawned = TokioChildProcess::builder(command).stderr(Stdio::piped()).spawn();
                 let (transport, stderr) = spawned.context("cannot start its program")?;

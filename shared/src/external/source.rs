@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 use url::Url;
 use utoipa::ToSchema;
 
+use super::confinement::Folders;
+use super::local::Local;
 use super::package::{Package, Registry};
 use crate::{Error, Result, audit_log, text};
 
@@ -42,6 +44,12 @@ pub struct NewMcpServer {
     /// Variables that are no secret, and so may appear in results.
     #[serde(default)]
     pub plain_env: BTreeMap<String, String>,
+    /// What a package may reach besides the system's folders and its own.
+    #[serde(default)]
+    pub folders: Folders,
+    /// Runs a package with all the rights of Toolsmith's user, who can read the secret key.
+    #[serde(default)]
+    pub unconfined: bool,
     /// How often its tools are read again: 300 by default, at most a day.
     pub refresh_seconds: Option<i64>,
 }
@@ -51,7 +59,7 @@ pub struct NewMcpServer {
 #[schema(as = McpServerSource)]
 pub enum Source {
     Remote { url: Url },
-    Local { package: Package, args: Vec<String>, plain_env: BTreeMap<String, String> },
+    Local(Local),
 }
 
 impl Source {
@@ -59,7 +67,9 @@ impl Source {
     pub(super) fn outline(&self) -> Value {
         match self {
             Self::Remote { url } => json!({"origin": audit_log::origin(url)}),
-            Self::Local { package, .. } => json!({"package": package}),
+            Self::Local(Local { package, folders, unconfined, .. }) => {
+                json!({"package": package, "folders": folders, "unconfined": unconfined})
+            }
         }
     }
 }
@@ -79,8 +89,13 @@ impl Secrets {
 
 impl NewMcpServer {
     pub(super) fn checked(mut self) -> Result<(Source, Secrets)> {
-        let settings = json!([self.url, self.auth, self.args, self.env, self.plain_env]);
-        text::within("url, auth, args and env", settings.to_string().len(), MAX_SETTINGS_BYTES)?;
+        let settings =
+            json!([self.url, self.auth, self.args, self.env, self.plain_env, self.folders]);
+        text::within(
+            "url, auth, args, env and folders",
+            settings.to_string().len(),
+            MAX_SETTINGS_BYTES,
+        )?;
         match (self.url.take(), self.npm.take(), self.pypi.take()) {
             (Some(url), None, None) => self.remote(&url),
             (None, Some(name), None) => self.local(Registry::Npm, &name),
@@ -96,6 +111,8 @@ impl NewMcpServer {
             ("args", !self.args.is_empty()),
             ("env", !self.env.is_empty()),
             ("plain_env", !self.plain_env.is_empty()),
+            ("folders", !self.folders.is_empty()),
+            ("unconfined", self.unconfined),
         ];
         if let Some((field, _)) = local_fields.into_iter().find(|(_, is_given)| *is_given) {
             return Err(invalid(field, format!("`{field}` is for a package, not for a `url`.")));
@@ -108,7 +125,7 @@ impl NewMcpServer {
     }
 
     fn local(self, registry: Registry, name: &str) -> Result<(Source, Secrets)> {
-        let Self { auth, version, command, args, env, plain_env, .. } = self;
+        let Self { auth, version, command, args, env, plain_env, folders, unconfined, .. } = self;
         if auth.is_some() {
             return Err(invalid("auth", "A package gets its secrets in `env`.".to_owned()));
         }
@@ -118,7 +135,12 @@ impl NewMcpServer {
         }
         check_environment("env", &env)?;
         check_environment("plain_env", &plain_env)?;
-        Ok((Source::Local { package, args, plain_env }, Secrets { env, ..Secrets::default() }))
+        if unconfined && !folders.is_empty() {
+            let message = "An `unconfined` server is held to no `folders`. Leave out one of them.";
+            return Err(invalid("unconfined", message.to_owned()));
+        }
+        let local = Local { package, args, plain_env, folders, unconfined };
+        Ok((Source::Local(local), Secrets { env, ..Secrets::default() }))
     }
 }
 

@@ -3,9 +3,7 @@
 
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::process::{Command, ExitCode, Stdio};
-use std::sync::OnceLock;
+use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
 use rlimit::Resource;
@@ -13,33 +11,21 @@ use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
 use super::{html, pdf};
+use crate::own_program;
 
-const ARGUMENT: &str = "--convert-standard-input";
+pub(crate) const ARGUMENT: &str = "--convert-standard-input";
 const MAX_MEMORY_BYTES: u64 = 512 << 20;
 const MAX_CPU_SECONDS: u64 = 15;
 const MAX_WAIT: Duration = Duration::from_secs(60);
 /// The exit code with which the output is a reason, and not the text.
 const UNREADABLE: u8 = 3;
 
-static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 static CHILDREN: Semaphore = Semaphore::const_new(4);
 
-/// The first call in `main`. Gives an exit code if this process was started as a converter, and
-/// otherwise lets it start converters. A program that never calls it converts in its own process.
-pub fn enlist() -> Option<ExitCode> {
-    // On Linux this name outlives an upgrade that replaces the file.
-    let own = match cfg!(target_os = "linux") {
-        true => "/proc/self/exe".into(),
-        false => std::env::current_exe().expect("a program has a path"),
-    };
-    PROGRAM.get_or_init(|| own);
-    let is_converter = std::env::args_os().nth(1).is_some_and(|first| first == ARGUMENT);
-    is_converter.then(|| serve().unwrap_or(ExitCode::FAILURE))
-}
-
-/// Blocks until a converter is free and has finished.
+/// Blocks until a converter is free and has finished. A program that cannot start itself converts
+/// in its own process.
 pub(super) fn markdown(document: &[u8]) -> Result<String, String> {
-    let Some(mut command) = converter() else { return convert(document) };
+    let Some(mut command) = own_program::command(ARGUMENT) else { return convert(document) };
     let _turn = Handle::current()
         .block_on(async { tokio::time::timeout(MAX_WAIT, CHILDREN.acquire()).await })
         .map_err(|_| "too many documents are being converted; try again")?;
@@ -62,13 +48,7 @@ pub(super) fn markdown(document: &[u8]) -> Result<String, String> {
     }
 }
 
-fn converter() -> Option<Command> {
-    let mut command = Command::new(PROGRAM.get()?);
-    command.arg(ARGUMENT).env_clear();
-    Some(command)
-}
-
-fn serve() -> io::Result<ExitCode> {
+pub(crate) fn serve() -> io::Result<ExitCode> {
     for (resource, most) in [(Resource::CORE, 0), (Resource::CPU, MAX_CPU_SECONDS)] {
         let most = most.min(resource.get_hard()?);
         resource.set(most, most)?;
@@ -77,7 +57,7 @@ fn serve() -> io::Result<ExitCode> {
     if cfg!(target_os = "linux") && Resource::DATA.get_hard()? > MAX_MEMORY_BYTES {
         Resource::DATA.set(MAX_MEMORY_BYTES, MAX_MEMORY_BYTES)?;
         // An allocator reserves memory as it starts, so the limit must be there from the start.
-        return Err(converter().ok_or(io::ErrorKind::NotFound)?.exec());
+        return Err(own_program::command(ARGUMENT).ok_or(io::ErrorKind::NotFound)?.exec());
     }
     let mut document = Vec::new();
     io::copy(&mut io::stdin(), &mut document)?;

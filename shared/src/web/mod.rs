@@ -2,7 +2,7 @@
 
 mod call;
 mod content;
-pub mod converter;
+pub(crate) mod converter;
 mod html;
 mod pdf;
 mod search;

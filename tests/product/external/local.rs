@@ -9,13 +9,13 @@ use super::server::SECRET;
 use super::{SERVERS, failure, listed};
 use crate::harness::{World, until};
 
-async fn world_with(packages: &Packages) -> World {
-    let settings = packages.settings();
+pub async fn world_with(packages: &Packages, more: &[(&str, String)]) -> World {
+    let settings = [&packages.settings(), more].concat();
     let settings: Vec<_> = settings.iter().map(|(name, value)| (*name, value.as_str())).collect();
     World::unconnected(&settings).await
 }
 
-async fn inspect(world: &World) -> Value {
+pub async fn inspect(world: &World) -> Value {
     let run = world.agent.run("ext__inspect", json!({})).await;
     assert_eq!(run["status"], "succeeded", "{run}");
     run["output"].clone()
@@ -36,7 +36,7 @@ async fn until_ended(process: &Value) {
 #[ignore = "needs npm, Python and ps; .ci/run includes it"]
 async fn an_npm_server_gets_only_its_environment_and_is_restarted_and_removed() {
     let packages = Packages::publish().await;
-    let world = world_with(&packages).await;
+    let world = world_with(&packages, &[]).await;
     let added =
         world.admin.post(SERVERS, server("npm", "@test/scripted", "1.0.0")).await.expect(201);
     assert!(!added.to_string().contains(SECRET) && !packages.install_script_has_run());
@@ -45,7 +45,7 @@ async fn an_npm_server_gets_only_its_environment_and_is_restarted_and_removed() 
     let env = first["env"].as_object().unwrap();
     let set_by_shell = ["PWD", "SHLVL", "_"];
     let names: Vec<_> = env.keys().filter(|name| !set_by_shell.contains(&name.as_str())).collect();
-    assert_eq!(names, ["API_TOKEN", "HOME", "PATH", "REGION"]);
+    assert_eq!(names, ["API_TOKEN", "HOME", "PATH", "REGION", "TMPDIR"]);
     assert_eq!(env["API_TOKEN"], sandbox::SCRUB_MARKER);
     assert_eq!(env["REGION"], "Europe/Lisbon");
     let home = Path::new(env["HOME"].as_str().unwrap());
@@ -68,7 +68,7 @@ async fn an_npm_server_gets_only_its_environment_and_is_restarted_and_removed() 
 #[ignore = "needs npm, Python and ps; .ci/run includes it"]
 async fn a_pypi_server_stops_with_toolsmith_and_starts_on_first_use() {
     let packages = Packages::publish().await;
-    let mut world = world_with(&packages).await;
+    let mut world = world_with(&packages, &[]).await;
     world.admin.post(SERVERS, server("pypi", "scripted", "1.0")).await.expect(201);
 
     for _ in 0..2 {
@@ -85,7 +85,7 @@ async fn a_pypi_server_stops_with_toolsmith_and_starts_on_first_use() {
 #[ignore = "needs npm, Python and ps; .ci/run includes it"]
 async fn a_package_that_does_not_work_is_refused_with_the_cause() {
     let packages = Packages::publish().await;
-    let world = world_with(&packages).await;
+    let world = world_with(&packages, &[]).await;
     let complain = json!(["sh", "-c", "echo \"$API_TOKEN is wrong\" >&2"]);
     for (field, value, cause) in [
         ("version", json!("2.0.0"), "cannot install @test/scripted 2.0.0"),
@@ -102,7 +102,7 @@ async fn a_package_that_does_not_work_is_refused_with_the_cause() {
 #[tokio::test]
 async fn only_an_operator_adds_a_package_and_only_a_pinned_one() {
     let packages = Packages::publish().await;
-    let world = world_with(&packages).await;
+    let world = world_with(&packages, &[]).await;
     let admin = world.admin.new_agent(json!({"key": "manager", "scopes": ["admin"]})).await;
     let message =
         admin.post(SERVERS, server("npm", "a", "1.0.0")).await.refused(403, "missing_scope");

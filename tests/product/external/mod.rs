@@ -1,6 +1,7 @@
 //! External MCP servers, remote and local.
 
 mod calls;
+mod confinement;
 mod local;
 mod mirroring;
 mod over_mcp;

@@ -43,9 +43,22 @@ impl Packages {
     }
 }
 
-/// What adds one of them as `ext`.
+#[cfg(target_os = "linux")]
+pub fn can_confine() -> bool {
+    use landlock::{AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr};
+    let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    strict.handle_access(AccessFs::Truncate).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn can_confine() -> bool {
+    false
+}
+
+/// What adds one of them as `ext`, confined where that can be done.
 pub fn server(registry: &str, name: &str, version: &str) -> serde_json::Value {
     let tests = std::env::current_exe().unwrap();
+    let folders = if can_confine() { json!({"read": [tests]}) } else { json!({}) };
     json!({
         "key": "ext",
         registry: name,
@@ -53,10 +66,12 @@ pub fn server(registry: &str, name: &str, version: &str) -> serde_json::Value {
         "args": [tests, "--ignored", "--exact", "--quiet", "external::server::on_stdio"],
         "env": {"API_TOKEN": SECRET},
         "plain_env": {"REGION": "Europe/Lisbon"},
+        "folders": folders,
+        "unconfined": !can_confine(),
     })
 }
 
-fn write(path: &Path, text: &str) {
+pub fn write(path: &Path, text: &str) {
     std::fs::create_dir_all(path.parent().unwrap()).unwrap();
     std::fs::write(path, text).unwrap();
     std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();

@@ -111,6 +111,7 @@ impl ServerHandler for Scripted {
             "hang" => std::future::pending().await,
             "refuse" => return Err(ErrorData::invalid_params(format!("not with {SECRET}"), None)),
             "inspect" => json!({"content": [], "structuredContent": own_process()}),
+            "shell" => shell(&json!(call.arguments)["script"]),
             "crash" => crash(),
             name => json!(call.arguments).get("result").cloned().unwrap_or_else(|| text(name)),
         };
@@ -130,6 +131,12 @@ fn own_process() -> Value {
     json!({"pid": std::process::id(), "child": child.id(), "env": env})
 }
 
+fn shell(script: &Value) -> Value {
+    let mut shell = std::process::Command::new("sh");
+    let ended = shell.args(["-c", script.as_str().unwrap()]).output().unwrap();
+    json!({"content": [], "structuredContent": {"succeeded": ended.status.success()}})
+}
+
 /// Counts its crashes in a file in its home.
 fn crash() -> ! {
     let before = std::fs::read_to_string("crashes").unwrap_or_default();
@@ -143,7 +150,7 @@ fn crash() -> ! {
 async fn on_stdio() {
     if std::env::var("API_TOKEN").is_ok_and(|token| token == SECRET) {
         let server = Scripted::default();
-        server.offer([reader("inspect"), writer("crash")]);
+        server.offer([reader("inspect"), reader("shell"), writer("crash")]);
         server.serve(rmcp::transport::stdio()).await.unwrap().waiting().await.unwrap();
     }
 }

@@ -1,10 +1,12 @@
 //! Adding an external server, and replacing one.
 
+use std::path::PathBuf;
+
 use axum::extract::Path;
 use maud::{Markup, html};
 use shared::Result;
 use shared::agents::Scope;
-use shared::external::{self, NewMcpServer, Registry, Source};
+use shared::external::{self, Folders, Local, NewMcpServer, Registry, Source};
 
 use super::{LIST, NEW, path, tool_count};
 use crate::console::ui::{self, Tone};
@@ -29,7 +31,7 @@ pub async fn filled(visit: Visit, Path(key): Path<String>) -> Reply {
     let form = Form::default().with("refresh_seconds", server.refresh_seconds.to_string());
     let form = match server.source.0 {
         Source::Remote { url } => form.with("source", "url").with("url", url),
-        Source::Local { package, args, plain_env } => {
+        Source::Local(Local { package, args, plain_env, folders, unconfined }) => {
             let registry = if package.registry == Registry::Npm { "npm" } else { "pypi" };
             let variables = plain_env.iter().map(|(name, value)| format!("{name}={value}\n"));
             form.with("source", registry)
@@ -38,9 +40,16 @@ pub async fn filled(visit: Visit, Path(key): Path<String>) -> Reply {
                 .with("command", package.command.unwrap_or_default())
                 .with("args", args.join("\n"))
                 .with("plain_env", String::from_iter(variables))
+                .with("folders.read", lines(&folders.read))
+                .with("folders.write", lines(&folders.write))
+                .with("unconfined", if unconfined { "on" } else { "" })
         }
     };
     page(&visit, Some(&key), form)
+}
+
+fn lines(paths: &[PathBuf]) -> String {
+    paths.iter().map(|path| format!("{}\n", path.display())).collect()
 }
 
 pub async fn replace(visit: Visit, Path(key): Path<String>, form: Form) -> Reply {
@@ -54,6 +63,7 @@ pub async fn replace(visit: Visit, Path(key): Path<String>, form: Form) -> Reply
 
 fn read(form: &Form) -> Result<NewMcpServer> {
     let chosen = |source| (form.text("source") == source).then(|| form.text(source).trim().into());
+    let paths = |name| form.lines(name).into_iter().map(PathBuf::from).collect();
     let url = chosen("url");
     Ok(NewMcpServer {
         key: form.optional("key"),
@@ -66,6 +76,8 @@ fn read(form: &Form) -> Result<NewMcpServer> {
         args: form.lines("args"),
         env: form.assignments("env")?,
         plain_env: form.assignments("plain_env")?,
+        folders: Folders { read: paths("folders.read"), write: paths("folders.write") },
+        unconfined: form.is_checked("unconfined"),
         refresh_seconds: form.parsed("refresh_seconds")?,
     })
 }
@@ -124,10 +136,6 @@ fn package_fields(form: &Form) -> Markup {
         ui::when(form, "source", &[registry], form.field(registry, "Package").required().text())
     };
     html! {
-        (ui::notice(
-            Tone::Warning,
-            "A package runs unsandboxed, and can read whatever Toolsmith's own user can.",
-        ))
         .columns {
             (name("npm"))
             (name("pypi"))
@@ -137,6 +145,15 @@ fn package_fields(form: &Form) -> Markup {
             .hint("Optional. Which of the package's programs to start.")
             .text())
         (form.field("args", "Arguments").hint("One a line.").code(2))
+        .columns {
+            (form.field("folders.read", "Folders that it may read")
+                .hint("One a line. It has the system's folders and a home of its own anyway.")
+                .code(2))
+            (form.field("folders.write", "Folders that it may change").hint("One a line.").code(2))
+        }
+        (form.field("unconfined", "Run it unconfined")
+            .hint("It can then do all that Toolsmith's user can, and read the secret key.")
+            .checkbox())
         (form.field("env", "Secret variables")
             .hint(ui::prose("One `NAME=value` a line. They are encrypted, and never shown again."))
             .code(2))

@@ -5,7 +5,7 @@ mod editor;
 use axum::extract::Path;
 use maud::{Markup, html};
 use shared::agents::Scope::{Admin, Operator};
-use shared::external::{self, McpServer, Package, Registry, Source};
+use shared::external::{self, Local, McpServer, Package, Registry, Source};
 
 use super::ui::{self, Icon, Tone};
 use super::{Flash, Form, Reply, Routes, Visit};
@@ -32,10 +32,12 @@ fn path(key: &str) -> String {
 fn origin(source: &Source) -> String {
     match source {
         Source::Remote { url } => url.to_string(),
-        Source::Local { package: Package { registry, name, version, .. }, .. } => match registry {
-            Registry::Npm => format!("{name} {version}, from npm"),
-            Registry::Pypi => format!("{name} {version}, from PyPI"),
-        },
+        Source::Local(Local { package: Package { registry, name, version, .. }, .. }) => {
+            match registry {
+                Registry::Npm => format!("{name} {version}, from npm"),
+                Registry::Pypi => format!("{name} {version}, from PyPI"),
+            }
+        }
     }
 }
 
@@ -105,14 +107,23 @@ async fn show(visit: Visit, Path(key): Path<String>) -> Reply {
     };
     let skipped =
         server.skipped.iter().map(|it| [html! { code.lead { (it.name) } }, ui::prose(&it.reason)]);
+    let place = match &*server.source {
+        Source::Remote { .. } => "Remotely",
+        Source::Local(Local { unconfined: false, .. }) => "On this machine, confined",
+        Source::Local(Local { unconfined: true, .. }) => "On this machine, unconfined",
+    };
     let mut facts = vec![
-        ("Runs", html! { @if is_remote { "Remotely" } @else { "On this machine" } }),
+        ("Runs", html! { (place) }),
         ("Last read", ui::time(server.refreshed_at)),
         ("Read every", html! { (ui::count(server.refresh_seconds, "second")) }),
     ];
-    if let Source::Local { args, .. } = &*server.source {
+    if let Source::Local(Local { args, folders, .. }) = &*server.source {
         facts
             .extend((!args.is_empty()).then(|| ("Arguments", html! { code { (args.join(" ")) } })));
+        for (label, paths) in [("May read", &folders.read), ("May change", &folders.write)] {
+            let list = html! { @for path in paths { div { code { (path.display()) } } } };
+            facts.extend((!paths.is_empty()).then_some((label, list)));
+        }
     }
     let body = html! {
         (ui::header(&key)
