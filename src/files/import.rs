@@ -13,7 +13,7 @@ use shared::config::Settings;
 use url::Url;
 
 use super::import_report::Report;
-use super::item::{Item, Kind, Name, default_approval};
+use super::item::{Item, Kind, Name};
 use super::{folder, server};
 use crate::admin::open_existing;
 use crate::client::{Client, Refusal, text};
@@ -142,7 +142,7 @@ impl Importer<'_> {
                 Option::<Approval>::deserialize(item.field("approval")).context("`approval`")?;
             let mut tool = self.client.post("/v1/checks/action", &body).await?;
             ensure!(
-                level != Some(Approval::Auto) || default_approval(&tool) == "auto",
+                level != Some(Approval::Auto) || tool["read_only"] == true,
                 "`approval`: `auto` is for tools that only read; to trust this one, set `always`"
             );
             tool["approval"] = json!(level);

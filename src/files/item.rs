@@ -3,7 +3,9 @@
 use std::fmt;
 
 use anyhow::{Context, ensure};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use shared::actions::{Approval, Definition};
 
 use crate::client::text;
 
@@ -108,7 +110,8 @@ impl Item {
 
     /// From what the server says of a tool.
     pub fn tool(name: Name, mut tool: Value) -> Self {
-        if tool["approval"] == default_approval(&tool) {
+        let default = Definition::deserialize(&tool).map(|it| Approval::default_for(&it));
+        if default.is_ok_and(|level| tool["approval"] == json!(level)) {
             tool["approval"] = Value::Null;
         }
         let source = source(&mut tool["implementation"]);
@@ -184,11 +187,6 @@ impl Item {
         let own = self.field("connector").as_str().map(|key| key.trim().to_owned());
         own.into_iter().chain(listed.filter_map(|operation| operation.connector)).collect()
     }
-}
-
-/// The level that a tool has unless an admin sets one.
-pub fn default_approval(tool: &Value) -> &'static str {
-    if tool["read_only"] == true { "auto" } else { "required" }
 }
 
 /// Editors and git change these, and they mean nothing.

@@ -108,6 +108,7 @@ async fn a_round_trip_through_a_remote_server_gives_the_same_files_and_working_t
         json!(["GET /items", "other POST /find"])
     );
     assert_eq!(folder.json("tools/order.json")["approval"], "always");
+    assert_eq!(folder.json("tools/web_fetch.json").get("approval"), None);
     for absent in [TOKEN, "_at\"", "\"version\"", "bld_"] {
         assert!(!files.values().any(|content| content.contains(absent)), "{absent}");
     }

@@ -141,7 +141,7 @@ async fn a_search_gives_documents_and_never_the_key() {
     ])
     .await;
     world.admin.post(ACTIONS, tool("web_search")).await.expect(201);
-    let run = world.admin.run("web_search", json!({"query": "opening hours"})).await;
+    let run = world.agent.run("web_search", json!({"query": "opening hours"})).await;
     mentions(&run["output"]["documents"][0].to_string(), &["Depots", "a.test", "opening hours"]);
     let record = world.admin.get(&format!("/v1/runs/{}", run["id"].as_str().unwrap())).await;
     let record = record.expect(200);
@@ -150,13 +150,15 @@ async fn a_search_gives_documents_and_never_the_key() {
 }
 
 #[tokio::test]
-async fn an_agent_has_one_only_once_it_is_attached() {
+async fn an_agent_fetches_only_once_the_tool_is_attached_and_trusted() {
     let (world, site) = (World::new().await, site().await);
     world.admin.post(ACTIONS, with(tool("web_fetch"), json!({"key": "depots"}))).await.expect(201);
     world.admin.patch("/v1/agents/agent", json!({"sees": "attached"})).await.expect(200);
     world.agent.get("/v1/actions/depots").await.expect(404);
     let terms = json!({"fixed": {"url": format!("{site}/page")}});
     world.admin.put("/v1/agents/agent/actions/depots", terms).await.expect(200);
+    assert_eq!(world.agent.run("depots", json!({})).await["status"], "pending_approval");
+    world.admin.put("/v1/actions/depots/approval", json!({"approval": "auto"})).await.expect(200);
     mentions(&world.agent.run("depots", json!({})).await["output"].to_string(), &["# Depots"]);
     let other = json!({"input": {"url": format!("{site}/long")}});
     world.agent.post("/v1/actions/depots/run", other).await.refused(422, "invalid_input");

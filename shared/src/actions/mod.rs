@@ -18,6 +18,7 @@ pub(crate) mod unsaved;
 mod versions;
 mod visibility;
 
+use sandbox::Implementation;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -59,7 +60,13 @@ text_enum! {
 
 impl Approval {
     fn of(definition: &Definition, set_by_admin: Option<Self>) -> Self {
-        set_by_admin.unwrap_or(if definition.is_read_only() { Self::Auto } else { Self::Required })
+        set_by_admin.unwrap_or_else(|| Self::default_for(definition))
+    }
+
+    pub fn default_for(definition: &Definition) -> Self {
+        // It only reads, but a URL can carry whatever an agent knows to anyone.
+        let sends_anywhere = matches!(definition.implementation, Implementation::WebFetch {});
+        if definition.is_read_only() && !sends_anywhere { Self::Auto } else { Self::Required }
     }
 }
 

@@ -142,9 +142,9 @@ pub fn origin(visit: &Visit, version: &Version) -> Markup {
 }
 
 fn approval_form(visit: &Visit, tool: &Action) -> Markup {
-    let is_read_only = tool.current.definition.is_read_only();
+    let default = Approval::default_for(&tool.current.definition);
     // Blank is the level that follows from the version.
-    let levels = match is_read_only {
+    let levels = match default == Approval::Auto {
         true => [
             ["", "Run at once", "It only reads."],
             ["required", "Ask every time", "Each call waits for an admin."],
@@ -154,7 +154,7 @@ fn approval_form(visit: &Visit, tool: &Action) -> Markup {
             ["always", "Always allow", "Until an agent changes the tool."],
         ],
     };
-    let is_default = (tool.approval == Approval::Required) != is_read_only;
+    let is_default = (tool.approval == Approval::Required) == (default == Approval::Required);
     let form = Form::default().with("approval", levels[usize::from(!is_default)][0]);
     let fields = html! {
         input type="hidden" name="version" value=(tool.current.version);
