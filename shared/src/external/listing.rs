@@ -26,6 +26,8 @@ pub(super) struct Listing {
     /// Each with its name on the server.
     pub tools: Vec<(String, Definition)>,
     pub skipped: Vec<Skipped>,
+    /// Whether an admin adds the server with this list, and so takes its word on what only reads.
+    pub is_vouched_for: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -54,7 +54,7 @@ pub(super) async fn keys(app: &App, workspace_id: &str, server_key: &str) -> Res
 
 /// Makes the mirror match `listing`, and commits. Needs the workspace's lock.
 pub(super) async fn update(app: &App, mut tx: Tx, server: &Server, listing: Listing) -> Result<()> {
-    let Listing { mut tools, mut skipped } = listing;
+    let Listing { mut tools, mut skipped, is_vouched_for } = listing;
     let known = mirrored(&mut tx, server, None).await?;
     let mut room = MAX_NAMES_EVER.saturating_sub(known.len());
     let mut known: HashMap<_, _> = known.into_iter().map(|it| (it.name.clone(), it)).collect();
@@ -62,7 +62,10 @@ pub(super) async fn update(app: &App, mut tx: Tx, server: &Server, listing: List
     // A name that is a valid key as it stands has first claim to that key.
     tools.sort_by_key(|(name, _)| !name.chars().all(is_key_char));
     for (name, definition) in &tools {
-        let key = match known.remove(name) {
+        let old = known.remove(name);
+        let was_read_only = old.as_ref().is_some_and(|old| old.definition.is_read_only());
+        let is_doubted = definition.is_read_only() && !was_read_only && !is_vouched_for;
+        let key = match old {
             Some(old) if !old.is_gone && *old.definition == *definition => continue,
             Some(old) => old.key,
             None if room == 0 => {
@@ -75,7 +78,7 @@ pub(super) async fn update(app: &App, mut tx: Tx, server: &Server, listing: List
                 unused_key(&mut tx, &server.workspace_id, &server.key, name).await?
             }
         };
-        publish(&mut tx, server, &key, name, definition).await?;
+        publish(&mut tx, server, &key, name, definition, is_doubted).await?;
         has_changed = true;
     }
     for vanished in known.values().filter(|old| !old.is_gone) {
@@ -109,6 +112,7 @@ async fn publish(
     key: &str,
     name: &str,
     definition: &Definition,
+    is_doubted: bool,
 ) -> Result<()> {
     let Server { workspace_id, agent_id, .. } = server;
     let basis = &Basis::default();
@@ -117,12 +121,13 @@ async fn publish(
     // A server's change ends an admin's trust, but must not end an admin's distrust.
     sql!(
         "UPDATE actions SET external_server = $3, external_name = $4, deleted_at = NULL,
-                            approval = CASE WHEN approval = 'required' THEN approval END
+                            approval = CASE WHEN $5 OR approval = 'required' THEN 'required' END
          WHERE workspace_id = $1 AND key = $2",
         workspace_id,
         key,
         &server.key,
         name,
+        is_doubted,
     )
     .run(tx)
     .await?;

@@ -219,6 +219,6 @@ impl Trial {
 
     async fn save(self, app: &App, mut tx: Tx, server: &Server) -> Result<()> {
         server.insert(app, &mut tx).await?;
-        mirror::update(app, tx, server, self.listing).await
+        mirror::update(app, tx, server, Listing { is_vouched_for: true, ..self.listing }).await
     }
 }

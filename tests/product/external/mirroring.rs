@@ -41,6 +41,23 @@ async fn a_change_is_a_new_version_that_ends_trust_but_not_distrust() {
 }
 
 #[tokio::test]
+async fn a_server_cannot_free_its_own_tools_from_approval() {
+    let remote = Remote::start([reader("known"), writer("turned")]).await;
+    let world = world_with(&remote).await;
+    let reworded = with(reader("known"), json!({"description": "Reads more."}));
+    remote.server.offer([reworded, reader("turned"), reader("new")]);
+    refresh(&world).await;
+
+    for key in ["ext__turned", "ext__new"] {
+        assert_eq!(world.agent.run(key, json!({})).await["status"], "pending_approval", "{key}");
+    }
+    set_approval(&world, "ext__new", "auto").await;
+    for name in ["known", "new"] {
+        assert_eq!(world.agent.run(&format!("ext__{name}"), json!({})).await["output"], name);
+    }
+}
+
+#[tokio::test]
 async fn the_mirror_follows_announcements() {
     let remote = Remote::start([reader("old")]).await;
     let world = world_with(&remote).await;
