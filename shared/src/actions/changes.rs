@@ -15,7 +15,7 @@ pub async fn create(app: &App, caller: &Caller, new: NewAction) -> Result<Action
         policy::require_tool_changes(app, caller).await?;
         let default_key = web::Tool::of(&new.definition.implementation).map(web::Tool::default_key);
         let key = text::key("key", new.key.as_deref().or(default_key).unwrap_or_default())?;
-        let definition = web::checked(app, caller, new.definition).await?;
+        let definition = new.definition.checked_for(app, caller).await?;
         let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
         versions::require_free(&mut tx, caller, &key).await?;
         let version =
@@ -33,7 +33,7 @@ pub async fn replace(app: &App, caller: &Caller, key: &str, new: NewAction) -> R
     policy::require_tool_changes(app, caller).await?;
     changeable(&app.db, caller, key).await?.undeleted()?;
     text::same_key(key, new.key.as_deref())?;
-    let definition = web::checked(app, caller, new.definition).await?;
+    let definition = new.definition.checked_for(app, caller).await?;
     let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
     let action = changeable(&mut tx, caller, key).await?.undeleted()?;
     require_idle(&mut tx, &caller.workspace_id, key).await?;
@@ -63,7 +63,7 @@ async fn publish_again(app: &App, caller: &Caller, key: &str, to: Option<i64>) -
         let message = format!("`{key}` has no version {number}; its newest is {newest}.");
         Error::invalid("unknown_version", "version", message)
     })?;
-    web::require_admin(caller, &old.definition)?;
+    old.definition.require_admin_if_web(caller)?;
     require_connectors(&mut tx, caller, key, &old).await?;
     let basis = basis::of(&mut tx, &action.id, number).await?;
     let author = Author {
@@ -178,7 +178,7 @@ pub(crate) async fn changeable(
         );
         return Err(Error::conflict("external_tool", message));
     }
-    web::require_admin(caller, &action.current.definition)?;
+    action.current.definition.require_admin_if_web(caller)?;
     if !action.may_change {
         let message = format!("`{key}` was not made by this agent. An admin can grant it.");
         return Err(Error::forbidden("not_your_tool", message));

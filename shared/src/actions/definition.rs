@@ -161,7 +161,7 @@ impl Definition {
     }
 
     /// What a caller reads: the prose and the schemas.
-    pub(crate) fn check_interface(&mut self, app: &App) -> Result<()> {
+    pub(super) fn check_interface(&mut self, app: &App) -> Result<()> {
         self.check_prose()?;
         self.complete_kind()?;
         schema::check_input_schema(app, &self.input_schema)?;

@@ -4,6 +4,7 @@ use sandbox::Implementation;
 use serde_json::{Value, json};
 
 use super::Definition;
+use super::schema::object;
 use crate::{Error, Result};
 
 impl Definition {
@@ -51,16 +52,17 @@ impl Definition {
 }
 
 fn fixed_output_schema(implementation: &Implementation) -> Option<Value> {
-    let object = |properties: Value, required: &[&str]| json!({"type": "object", "properties": properties, "required": required});
-    let text = json!({"type": "string"});
     match implementation {
-        Implementation::Redirect(_) => Some(object(json!({"url": text}), &["url"])),
-        Implementation::Retrieval { .. } => {
-            let fields =
-                json!({"title": text, "url": text, "content": {"type": ["string", "null"]}});
-            let document = object(fields, &["title", "url", "content"]);
-            Some(object(json!({"documents": {"type": "array", "items": document}}), &["documents"]))
-        }
+        Implementation::Redirect(_) => Some(object(&["url"], json!({"url": {"type": "string"}}))),
+        Implementation::Retrieval { .. } => Some(documents_schema()),
         _ => None,
     }
+}
+
+/// Of what a retrieval or a web search gives.
+pub(crate) fn documents_schema() -> Value {
+    let text = json!({"type": "string"});
+    let fields = json!({"title": text, "url": text, "content": {"type": ["string", "null"]}});
+    let document = object(&["title", "url", "content"], fields);
+    object(&["documents"], json!({"documents": {"type": "array", "items": document}}))
 }

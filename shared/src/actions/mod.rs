@@ -17,6 +17,7 @@ pub mod schema;
 pub(crate) mod unsaved;
 mod versions;
 mod visibility;
+mod web;
 
 use sandbox::Implementation;
 use serde::{Deserialize, Serialize};
@@ -33,6 +34,7 @@ pub use definition::{Definition, MAX_DESCRIPTION_BYTES, Operation};
 pub use drift::Drift;
 pub(crate) use drift::Streaks;
 pub use from_spec::FromSpec;
+pub(crate) use kinds::documents_schema;
 pub use parameters::Parameters;
 pub(crate) use parameters::{with_fixed, without_fixed};
 pub use preview::preview;

@@ -2,10 +2,10 @@
 
 use super::{Definition, NewAction};
 use crate::agents::Caller;
-use crate::{App, Result, policy, web};
+use crate::{App, Result, policy};
 
 /// The tool as a save would store it.
 pub async fn preview(app: &App, caller: &Caller, new: NewAction) -> Result<Definition> {
     policy::require_tool_changes(app, caller).await?;
-    web::checked(app, caller, new.definition).await
+    new.definition.checked_for(app, caller).await
 }

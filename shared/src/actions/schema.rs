@@ -123,3 +123,8 @@ fn explain(error: &jsonschema::ValidationError) -> String {
         path => format!("at {}, {why}", text::clip(path, 200)),
     }
 }
+
+/// The schema of an object.
+pub(crate) fn object(required: &[&str], properties: Value) -> Value {
+    serde_json::json!({"type": "object", "properties": properties, "required": required})
+}

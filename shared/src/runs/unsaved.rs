@@ -11,7 +11,7 @@ use super::lifecycle::{start_ready, to_the_end};
 use super::ready::Ready;
 use crate::actions::{self, Definition, schema};
 use crate::agents::{Caller, Scope};
-use crate::{App, Error, Result, policy, web};
+use crate::{App, Error, Result, policy};
 
 pub async fn run_unsaved(
     app: &App,
@@ -21,7 +21,7 @@ pub async fn run_unsaved(
 ) -> Result<Run> {
     caller.require(Scope::Run)?;
     policy::require_tool_changes(app, caller).await?;
-    let definition = web::checked(app, caller, definition).await?;
+    let definition = definition.checked_for(app, caller).await?;
     if !definition.is_read_only() && !caller.is_admin() {
         let message = "This may write, so it needs approval, which only a saved tool's calls can \
                        get. Save it and run it, or mark it as read-only.";

@@ -14,7 +14,7 @@ use url::Url;
 pub use content::Content;
 pub use search::{Hit, SearchEngine, SearchSettings};
 pub use tool::fill_defaults;
-pub(crate) use tool::{Tool, checked, require_admin};
+pub(crate) use tool::{CONNECTOR, NO_PROVIDER, Tool};
 
 use crate::documents::MAX_DOCUMENT_BYTES;
 

@@ -1,16 +1,15 @@
-//! What the web tools look like, and who may save them.
+//! What the web tools look like.
 
 use sandbox::Implementation;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::actions::Definition;
-use crate::agents::Caller;
-use crate::{App, Error, Result};
+use crate::actions::documents_schema;
+use crate::actions::schema::object;
 
 /// No connector's key has a colon.
-const CONNECTOR: &str = "builtin:web";
-pub(super) const NO_PROVIDER: &str =
+pub(crate) const CONNECTOR: &str = "builtin:web";
+pub(crate) const NO_PROVIDER: &str =
     "This server has no web search. Its operator sets TOOLSMITH_SEARCH_PROVIDER.";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,18 +58,11 @@ impl Tool {
                     json!({"url": text, "content": text, "next_offset": {"type": "integer"}}),
                 ),
             ),
-            Self::Search => {
-                let fields = json!({"title": text, "url": text, "content": text});
-                let document = object(&["title", "url", "content"], fields);
-                (
-                    "Searches the web, and gives the best pages' titles, addresses and snippets.",
-                    object(&["query"], json!({"query": text})),
-                    object(
-                        &["documents"],
-                        json!({"documents": {"type": "array", "items": document}}),
-                    ),
-                )
-            }
+            Self::Search => (
+                "Searches the web, and gives the best pages' titles, addresses and snippets.",
+                object(&["query"], json!({"query": text})),
+                documents_schema(),
+            ),
         };
         input["additionalProperties"] = json!(false);
         [
@@ -82,46 +74,10 @@ impl Tool {
     }
 }
 
-fn object(required: &[&str], properties: Value) -> Value {
-    json!({"type": "object", "properties": properties, "required": required})
-}
-
 /// Adds what the body of a web tool leaves out. Any other tool's stays as it is.
 pub fn fill_defaults(fields: &mut Map<String, Value>) {
     let given = fields.get("implementation").and_then(|it| Implementation::deserialize(it).ok());
     for (name, value) in given.as_ref().and_then(Tool::of).into_iter().flat_map(Tool::defaults) {
         fields.entry(name).or_insert(value);
     }
-}
-
-/// [`Definition::checked`] for a save by hand, which is the only way to a web tool.
-pub(crate) async fn checked(
-    app: &App,
-    caller: &Caller,
-    mut definition: Definition,
-) -> Result<Definition> {
-    let Some(tool) = Tool::of(&definition.implementation) else {
-        return definition.checked(app, &caller.workspace_id).await;
-    };
-    require_admin(caller, &definition)?;
-    if tool == Tool::Search && app.search_engine.is_none() {
-        return Err(Error::invalid("invalid_implementation", "implementation", NO_PROVIDER));
-    }
-    // Either would look like a limit on where it goes, and be none.
-    if definition.connector != CONNECTOR || definition.operations.is_some() {
-        let message = "A web tool takes no `connector` or `operations`. To narrow it, give an `input_schema`.";
-        return Err(Error::invalid("invalid_implementation", "implementation", message));
-    }
-    definition.check_interface(app)?;
-    definition.read_only.get_or_insert(true);
-    Ok(definition)
-}
-
-/// Lets any other kind of tool pass.
-pub(crate) fn require_admin(caller: &Caller, definition: &Definition) -> Result<()> {
-    if definition.is_web() && !caller.is_admin() {
-        let message = "A web tool reaches the whole web, so only an admin adds or changes one.";
-        return Err(Error::forbidden("missing_scope", message));
-    }
-    Ok(())
 }
