@@ -158,7 +158,7 @@ async fn finish(app: App, provider: String, callback: Callback) -> Result<Author
     app.bus.publish(&connection_id, Notice::Changed);
 
     let done = format!("Toolsmith is connected to {connector}.");
-    let caught_up = connections::catch_up_on_spec(&app, &workspace_id, connection_id.clone());
+    let caught_up = connections::waiting_spec::catch_up(&app, &workspace_id, connection_id.clone());
     let message = match caught_up.await {
         Ok(()) => format!("{done} You can close this page."),
         Err(error) => format!("{done} {}", error.into_problem()?.message),
