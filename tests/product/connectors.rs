@@ -71,6 +71,24 @@ async fn a_spec_behind_a_login_is_read_with_the_first_connection_that_opens_it()
 }
 
 #[tokio::test]
+async fn a_spec_that_waits_for_consent_allows_edits_and_is_read_with_other_credentials() {
+    let (world, site) = (World::unconnected(&[]).await, spec_site().await);
+    let (admin, path) = (&world.admin, "/v1/connectors/private");
+    admin.post("/v1/connectors", by_url(&site, "private")).await.expect(201);
+    let oauth = json!({"type": "oauth2", "grant_type": "authorization_code", "client_id": "a",
+                       "authorization_url": site, "token_url": site});
+    let connection = json!({"connector": "private", "auth": oauth});
+    let connection = admin.post("/v1/connections", connection).await.expect(201);
+
+    let renamed = with(by_url(&site, "private"), json!({"name": "Private"}));
+    assert_eq!(admin.put(path, renamed).await.expect(200)["spec_status"], "needs_connection");
+    let key = json!({"auth": {"type": "header", "name": "X-Key", "value": TOKEN}});
+    let connection = format!("/v1/connections/{}", connection["id"].as_str().unwrap());
+    admin.patch(&connection, key).await.expect(200);
+    assert_eq!(admin.get(path).await.expect(200)["operation_count"], 3);
+}
+
+#[tokio::test]
 async fn a_new_origin_voids_the_connections_and_a_new_path_does_not() {
     let (world, other) = (World::new().await, Shop::start().await);
     let admin = &world.admin;

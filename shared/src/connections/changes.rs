@@ -4,7 +4,8 @@ use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::{Auth, BuildTesting, Connection, environment, get, links, waiting_spec};
+use super::auth::CheckedAuth;
+use super::{Auth, BuildTesting, Connection, environment, get, link, links, waiting_spec};
 use crate::actions::commit_change;
 use crate::agents::{Caller, Scope};
 use crate::connectors::{self, Connector};
@@ -101,12 +102,21 @@ pub async fn change(
     id: &str,
     change: ConnectionChange,
 ) -> Result<Connection> {
-    let connection = get(app, caller, id).await?;
+    let link = link(app, caller, id).await?;
     let auth = match change.auth {
         Some(auth) => Some(auth.checked(app).await?),
         None => None,
     };
+    let reading = match auth.as_ref().and_then(CheckedAuth::sendable) {
+        Some(it) => waiting_spec::read(app, &link.connector, &link.with_credentials(it)?).await?,
+        None => None,
+    };
+
     let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
+    if let Some(reading) = reading {
+        link.connector.require_unchanged(&mut tx).await?;
+        reading.store(&mut tx, &link.connector.id).await?;
+    }
     if let Some(auth) = &auth {
         auth.store(app, &mut tx, id).await?;
     }
@@ -116,9 +126,9 @@ pub async fn change(
             .await?;
     }
     let detail = json!({
-        "connector": connection.connector,
+        "connector": link.key(),
         "auth_replaced": auth.is_some(),
-        "build_testing": change.build_testing.unwrap_or(connection.build_testing),
+        "build_testing": change.build_testing.unwrap_or(link.build_testing),
     });
     audit_log::record(&mut tx, caller, "connection.changed", id, detail).await?;
     commit_change(app, tx, &caller.workspace_id).await?;

@@ -8,7 +8,7 @@ use url::Url;
 
 use super::oauth::Grant;
 use super::{BuildTesting, DEFAULT_ENVIRONMENT, Status, TokenSupply};
-use crate::connectors::{self, Connector};
+use crate::connectors::{self, Connector, SpecStatus};
 use crate::db::sql;
 use crate::{App, Error, Result};
 
@@ -79,6 +79,10 @@ impl Link {
         if let Some(sealed) = &self.sealed_grant {
             credentials = Grant::unseal(app, &self.connection_id, sealed)?.hiding(credentials);
         }
+        self.with_credentials(credentials)
+    }
+
+    pub(super) fn with_credentials(&self, credentials: Credentials) -> Result<Target> {
         let base_url = self.own_base_url.as_deref().map(Url::parse).transpose();
         Ok(target(&self.connector, base_url.context("a stored URL")?.as_ref(), credentials))
     }
@@ -199,6 +203,8 @@ pub(crate) async fn login(app: &App, workspace_id: &str, of: &Connector) -> Resu
     .await?;
     let Some(link) = link else { return Ok(None) };
     match link.access(app).await {
+        // The spec goes on waiting until a person has consented.
+        Err(Error::Refused(..)) if of.spec.spec_status == SpecStatus::NeedsConnection => Ok(None),
         // The spec may well be public.
         Err(Error::Refused(..)) => link.open(app).map(Some),
         access => Ok(Some(access?.target)),
