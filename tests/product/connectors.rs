@@ -89,6 +89,23 @@ async fn a_spec_that_waits_for_consent_allows_edits_and_is_read_with_other_crede
 }
 
 #[tokio::test]
+async fn what_is_said_of_a_spec_follows_an_edit_that_gives_none() {
+    let (world, site) = (World::unconnected(&[]).await, spec_site().await);
+    let admin = &world.admin;
+    let spec = with(Shop::spec(), json!({"servers": [{"url": "/v2"}]})).to_string();
+    let slip = json!({"key": "shop", "base_url": site, "openapi": spec});
+    let slip = admin.post("/v1/connectors", slip).await.expect(201);
+    mentions(&slip["spec_problems"].to_string(), &["under /v2"]);
+    let mended = admin.put("/v1/connectors/shop", json!({"base_url": format!("{site}/v2")})).await;
+    let mended = mended.expect(200);
+    assert_eq!((&mended["spec_problems"], &mended["operation_count"]), (&json!([]), &json!(3)));
+
+    admin.post("/v1/connectors", by_url(&site, "private")).await.expect(201);
+    let without = admin.put("/v1/connectors/private", json!({"base_url": site})).await;
+    assert_eq!(without.expect(200)["spec_status"], "none");
+}
+
+#[tokio::test]
 async fn a_new_origin_voids_the_connections_and_a_new_path_does_not() {
     let (world, other) = (World::new().await, Shop::start().await);
     let admin = &world.admin;

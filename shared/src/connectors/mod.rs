@@ -105,7 +105,10 @@ pub async fn replace(
         true => connections::login(app, &caller.workspace_id, &old).await?,
         false => None,
     };
-    let reading = read_spec(app, &profile, new.openapi, login.as_ref()).await?;
+    let reading = match read_spec(app, &profile, new.openapi, login.as_ref()).await? {
+        None => old.kept_spec(app, &profile).await?,
+        given => given,
+    };
 
     let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
     old.require_unchanged(&mut tx).await?;

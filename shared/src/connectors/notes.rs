@@ -53,7 +53,7 @@ pub(crate) async fn learn(tx: &mut Tx, workspace_id: &str, learned: &[Note]) -> 
         else {
             continue;
         };
-        let note = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let note = text::one_line(text);
         if notes.len() < MAX_LEARNED
             && (1..=MAX_NOTE_BYTES).contains(&note.len())
             && !notes.contains(&note)

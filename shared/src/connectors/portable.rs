@@ -2,14 +2,12 @@
 
 use super::{NewConnector, Profile};
 use crate::agents::{Caller, Scope};
-use crate::db::sql;
 use crate::{App, Error, Result, text};
 
 pub async fn spec_text(app: &App, caller: &Caller, key: &str) -> Result<String> {
     caller.require(Scope::Admin)?;
     let connector = super::get(app, caller, key).await?;
-    let stored = sql!("SELECT text FROM spec_texts WHERE connector_id = $1", &connector.id);
-    stored.column(&app.db).await?.pop().ok_or_else(|| Error::not_found("spec for", key))
+    connector.spec_text(app).await?.ok_or_else(|| Error::not_found("spec for", key))
 }
 
 /// The connector as a save would store it. An `openapi_url` is not fetched.

@@ -154,6 +154,24 @@ fn missing_base_path(spec: &Spec, base_url: &Url) -> Option<String> {
 }
 
 impl Connector {
+    pub(super) async fn spec_text(&self, app: &App) -> Result<Option<String>> {
+        let stored = sql!("SELECT text FROM spec_texts WHERE connector_id = $1", &self.id);
+        Ok(stored.column(&app.db).await?.pop())
+    }
+
+    /// What to store when a `profile` without a spec replaces its own. None if nothing changes.
+    pub(super) async fn kept_spec(&self, app: &App, profile: &Profile) -> Result<Option<Reading>> {
+        let is_waiting = self.spec.spec_status == SpecStatus::NeedsConnection;
+        // A problem may be about the base URL.
+        if !is_waiting && profile.base_url == self.profile.base_url {
+            return Ok(None);
+        }
+        Ok(Some(match self.spec_text(app).await? {
+            Some(text) => Reading::of_text(app, profile, "openapi", text).await?,
+            None => Reading::default(),
+        }))
+    }
+
     pub async fn spec(&self, app: &App) -> Result<Option<Arc<Spec>>> {
         let Some(hash) = &self.spec.spec_sha256 else { return Ok(None) };
         let load = async {
