@@ -68,6 +68,7 @@ async fn furnish(world: &World) {
     admin.put("/v1/global-tools/new", rule).await.expect(200);
     let remote = Remote::start([with(reader("search"), json!({"description": MARKUP}))]).await;
     admin.post("/v1/mcp-servers", remote.settings()).await.expect(201);
+    admin.post("/v1/actions", json!({"implementation": {"type": "web_fetch"}})).await.expect(201);
     let credit = json!({"amount": "1", "note": MARKUP});
     admin.post("/v1/workspaces/default/credits", credit).await.expect(201);
 }

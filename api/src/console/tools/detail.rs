@@ -113,7 +113,8 @@ fn facts(visit: &Visit, tool: &Action) -> Markup {
         Approval::Auto | Approval::Always => "Run at once",
         Approval::Required => "Wait for an admin",
     };
-    let linked = |key: &String| match visit.caller.is_admin() && !version.definition.is_external() {
+    let has_page = !version.definition.connectors().is_empty();
+    let linked = |key: &String| match visit.caller.is_admin() && has_page {
         true => html! { a href=(console::connectors::path(key)) { (key) } },
         false => html! { (key) },
     };
