@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use regex::Regex;
+use regex::{Regex, regex};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::process::Command;
@@ -17,11 +17,6 @@ use crate::{Error, Result, text};
 
 const INSTALL_TIME_LIMIT: Duration = Duration::from_secs(300);
 const MAX_NAME_BYTES: usize = 214;
-/// What npm and pip would read as a file to install, and not as a name to look up.
-const ARCHIVE: &str = r"(?i)\.(tgz|tbz|txz|tlz|tar|gz|bz2|xz|lz|lzma|zip|whl)$";
-const COMMAND: &str = r"^[A-Za-z0-9][A-Za-z0-9._-]*$";
-/// The operator's variables that say where npm and pip are, and how they reach a registry.
-const INSTALLER_VARIABLES: &str = r"(?i)^(PATH|HOME|TMPDIR|(NPM_CONFIG|PIP|PYENV|SSL_CERT)_.*|NODE_EXTRA_CA_CERTS|REQUESTS_CA_BUNDLE|(HTTPS?|NO)_PROXY)$";
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -44,10 +39,6 @@ pub(super) struct Installed {
     pub runtime: PathBuf,
 }
 
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a valid pattern")
-}
-
 impl Package {
     pub(super) fn checked(
         registry: Registry,
@@ -58,19 +49,24 @@ impl Package {
         let (field, name_pattern, version_pattern) = match registry {
             Registry::Npm => (
                 "npm",
-                r"^(@[a-z0-9][a-z0-9._-]*/)?[a-z0-9][a-z0-9._-]*$",
-                r"^[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*)?$",
+                regex!(r"^(@[a-z0-9][a-z0-9._-]*/)?[a-z0-9][a-z0-9._-]*$"),
+                regex!(r"^[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*)?$"),
             ),
             Registry::Pypi => (
                 "pypi",
-                r"^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$",
-                r"^([0-9]+!)?[0-9]+(\.[0-9]+)*((a|b|rc)[0-9]+)?(\.post[0-9]+)?(\.dev[0-9]+)?$",
+                regex!(r"^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$"),
+                regex!(
+                    r"^([0-9]+!)?[0-9]+(\.[0-9]+)*((a|b|rc)[0-9]+)?(\.post[0-9]+)?(\.dev[0-9]+)?$"
+                ),
             ),
         };
-        let check = |field: &str, given: &str, pattern: &str, rule: &str| {
+        // What npm and pip would read as a file to install, and not as a name to look up.
+        let archive = regex!(r"(?i)\.(tgz|tbz|txz|tlz|tar|gz|bz2|xz|lz|lzma|zip|whl)$");
+        let command_pattern = regex!(r"^[A-Za-z0-9][A-Za-z0-9._-]*$");
+        let check = |field: &str, given: &str, pattern: &Regex, rule: &str| {
             let given = given.trim();
-            let fits = given.len() <= MAX_NAME_BYTES && regex(pattern).is_match(given);
-            if fits && !regex(ARCHIVE).is_match(given) {
+            let fits = given.len() <= MAX_NAME_BYTES && pattern.is_match(given);
+            if fits && !archive.is_match(given) {
                 return Ok(given.to_owned());
             }
             let message = format!("`{field}` must be {rule}, but is {:?}.", text::clip(given, 80));
@@ -83,7 +79,9 @@ impl Package {
             registry,
             name: check(field, name, name_pattern, only_a_name)?,
             version: check("version", version, version_pattern, pinned)?,
-            command: command.map(|given| check("command", &given, COMMAND, program)).transpose()?,
+            command: command
+                .map(|given| check("command", &given, command_pattern, program))
+                .transpose()?,
         })
     }
 
@@ -162,7 +160,10 @@ impl Package {
 }
 
 fn installer(program: impl Into<OsString>, place: &Path) -> Command {
-    let passed_on = regex(INSTALLER_VARIABLES);
+    // The operator's variables that say where npm and pip are, and how they reach a registry.
+    let passed_on = regex!(
+        r"(?i)^(PATH|HOME|TMPDIR|(NPM_CONFIG|PIP|PYENV|SSL_CERT)_.*|NODE_EXTRA_CA_CERTS|REQUESTS_CA_BUNDLE|(HTTPS?|NO)_PROXY)$"
+    );
     let variables =
         std::env::vars_os().filter(|(name, _)| passed_on.is_match(&name.to_string_lossy()));
     let mut command = Command::new(program.into());
