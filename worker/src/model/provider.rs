@@ -10,6 +10,7 @@ use async_openai::error::OpenAIError;
 use async_openai::middleware::HttpRequestFactory;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
+use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 use shared::builds::Usage;
 use shared::config::given;
@@ -73,12 +74,10 @@ impl Provider {
         let transport = http.clone();
         let service = tower::service_fn(move |request| send(transport.clone(), request));
         let host = base.authority().to_owned();
-        let is_openai = OPENAI_DOMAINS.iter().any(|domain| host.ends_with(domain));
         Ok(Self {
             client: Client::build(http, config).with_http_service(service),
             api_key,
-            // OpenAI's reasoning models refuse the old name, and other servers ignore the new one.
-            cap_field: if is_openai { "max_completion_tokens" } else { "max_tokens" },
+            cap_field: cap_field(&host),
             host,
         })
     }
@@ -114,6 +113,17 @@ impl Provider {
     }
 }
 
+/// OpenAI's reasoning models refuse the old name, and other servers ignore the new one.
+fn cap_field(host: &str) -> &'static str {
+    let is_openai = OPENAI_DOMAINS.iter().any(|domain| host.ends_with(domain));
+    if is_openai { "max_completion_tokens" } else { "max_tokens" }
+}
+
+fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
+    let wait = |name| sandbox::retry_after(headers.get(name)?.to_str().ok()?);
+    wait("retry-after-ms").map(|it| it / 1000).or_else(|| wait("retry-after"))
+}
+
 /// Keeps the status and `Retry-After`, which async-openai drops from an error that it cannot parse.
 async fn send(
     http: reqwest::Client,
@@ -124,8 +134,7 @@ async fn send(
         return Ok(response);
     }
     let status = Some(response.status().as_u16());
-    let wait = |name| sandbox::retry_after(response.headers().get(name)?.to_str().ok()?);
-    let retry_after = wait("retry-after-ms").map(|it| it / 1000).or_else(|| wait("retry-after"));
+    let retry_after = asked_wait(response.headers());
     let body = response.text().await.unwrap_or_default();
     let said = serde_json::from_str(&body).ok().and_then(|body: Value| error_in(&body));
     let said = said.unwrap_or_else(|| Trouble::saying(body));
@@ -237,3 +246,25 @@ impl std::fmt::Display for Trouble {
 }
 
 impl std::error::Error for Trouble {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_host_of_openai_gets_the_newer_cap() {
+        for host in ["api.openai.com", "eu.api.openai.com", "shop.openai.azure.com"] {
+            assert_eq!(cap_field(host), "max_completion_tokens", "{host}");
+        }
+        assert_eq!(cap_field("127.0.0.1:8080"), "max_tokens");
+    }
+
+    #[test]
+    fn a_wait_in_milliseconds_outranks_one_in_seconds() {
+        let mut headers = HeaderMap::new();
+        headers.insert("retry-after", 2.into());
+        assert_eq!(asked_wait(&headers), Some(Duration::from_secs(2)));
+        headers.insert("retry-after-ms", 1250.into());
+        assert_eq!(asked_wait(&headers), Some(Duration::from_millis(1250)));
+    }
+}
