@@ -89,6 +89,18 @@ async fn each_reported_token_is_priced_once() {
 }
 
 #[tokio::test]
+async fn the_default_model_pays_for_what_it_writes_to_the_cache() {
+    let world = World::with(&[("TOOLSMITH_MODEL", ""), ("TOOLSMITH_MODEL_PRICE", "")]).await;
+    let mut usage = counted(1000, 100);
+    usage["prompt_tokens_details"] = json!({"cached_tokens": 100, "cache_write_tokens": 800});
+    let build = build_from(&world, [reporting(usage)]).await;
+    // 100 at $2, 100 at $0.10, 800 at $2.50 and 100 at $10 a million.
+    assert_ended(&build, "not_possible", "0.00321");
+    assert_eq!(build["steps"][1]["cache_write_tokens"], 800);
+    assert_eq!(world.model.requests(Role::Draft)[0]["model"], "gpt-6.2-sol");
+}
+
+#[tokio::test]
 async fn missing_usage_and_broken_streams_are_charged_by_estimate() {
     let world = World::with(&[("TOOLSMITH_MODEL_TIMEOUT_SECONDS", "6")]).await;
     for usage in [Value::Null, counted(0, 0), counted(1000, 0)] {

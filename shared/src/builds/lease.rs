@@ -189,8 +189,9 @@ impl Lease {
         let Some((event_id, total)) = recorded else { return self.check(&mut tx).await.map(drop) };
         sql!(
             "INSERT INTO build_steps (build_id, number, kind, attempt, ok, summary, input_tokens,
-                    cached_tokens, output_tokens, estimated, cost, excess, duration_ms)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
+                    cached_tokens, cache_write_tokens, output_tokens, estimated, cost, excess,
+                    duration_ms)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)",
             &self.build_id,
             number,
             step.kind,
@@ -199,6 +200,7 @@ impl Lease {
             &step.summary,
             step.usage.input_tokens,
             step.usage.cached_tokens,
+            step.usage.cache_write_tokens,
             step.usage.output_tokens,
             step.usage.estimated,
             step.cost,

@@ -62,9 +62,11 @@ text_enum! {
     Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::FromRow,
 )]
 pub struct Usage {
-    /// Cached ones included.
+    /// With those that were read from the provider's cache, or written to it.
     pub input_tokens: i64,
     pub cached_tokens: i64,
+    #[serde(default)]
+    pub cache_write_tokens: i64,
     /// Reasoning included.
     pub output_tokens: i64,
     /// The provider did not report its usage.
@@ -159,8 +161,8 @@ async fn load(app: &App, tx: &mut Tx, id: &str) -> Result<Build> {
         sql!(select_builds!(", b.draft", "WHERE b.id = $1"), id).one(&mut *tx).await?;
     build.summary.url = url(app, id);
     build.steps = sql!(
-        "SELECT kind, attempt, ok, summary, input_tokens, cached_tokens, output_tokens, estimated,
-                cost, duration_ms
+        "SELECT kind, attempt, ok, summary, input_tokens, cached_tokens, cache_write_tokens,
+                output_tokens, estimated, cost, duration_ms
          FROM build_steps WHERE build_id = $1 ORDER BY number",
         id,
     )

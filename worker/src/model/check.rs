@@ -6,8 +6,8 @@ use super::price::Price;
 use super::provider::Trouble;
 use super::{Models, Prompt, Received, Role};
 
-/// The least that every provider accepts as a cap.
-const MAX_TOKENS: i64 = 16;
+/// A model that reasons first must have room to reach its one word.
+const MAX_TOKENS: i64 = 512;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct ModelCheck {

@@ -137,9 +137,9 @@ impl Models {
                     || prompt.tokens(BYTES_PER_TOKEN.estimating),
                     |seen| seen.input_tokens,
                 ),
-                cached_tokens: partial.map_or(0, |seen| seen.cached_tokens),
                 output_tokens: partial.map_or(0, |seen| seen.output_tokens).max(estimated_output),
                 estimated: true,
+                ..partial.unwrap_or_default()
             },
         };
         Ok(Reply { text: received.text, usage, cost: model.price.cost(&usage), cut })

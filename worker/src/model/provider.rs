@@ -174,7 +174,9 @@ fn read_usage(usage: &Value) -> Option<Usage> {
         |value: &Value| value.as_f64().unwrap_or(0.0).clamp(0.0, MAX_REPORTED_TOKENS) as i64;
     // No real prompt is empty, so zero means that nothing was counted.
     let input_tokens = Some(count(&usage["prompt_tokens"])).filter(|tokens| *tokens > 0)?;
-    let cached = count(&usage["prompt_tokens_details"]["cached_tokens"]);
+    let input = &usage["prompt_tokens_details"];
+    let cached_tokens = count(&input["cached_tokens"]).min(input_tokens);
+    let cache_write_tokens = count(&input["cache_write_tokens"]).min(input_tokens - cached_tokens);
     let completion = count(&usage["completion_tokens"]);
     let reasoning = count(&usage["completion_tokens_details"]["reasoning_tokens"]);
     // Reasoning is inside the completion count at some providers and beside it at others. The total
@@ -183,12 +185,7 @@ fn read_usage(usage: &Value) -> Option<Usage> {
         0 if reasoning > completion => completion + reasoning,
         total => completion.max(total - input_tokens),
     };
-    Some(Usage {
-        input_tokens,
-        cached_tokens: cached.min(input_tokens),
-        output_tokens,
-        estimated: false,
-    })
+    Some(Usage { input_tokens, cached_tokens, cache_write_tokens, output_tokens, estimated: false })
 }
 
 impl Trouble {

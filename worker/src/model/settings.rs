@@ -1,9 +1,9 @@
 use anyhow::{Context, anyhow};
 use shared::config::given;
 
-use super::price::Price;
+use super::price::{FORM, Price};
 
-const DEFAULT_MODEL: &str = "gpt-4.1";
+const DEFAULT_MODEL: &str = "gpt-6.2-sol";
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Model")]
@@ -22,12 +22,17 @@ pub struct ModelSettings {
     #[arg(long, env = "OPENAI_API_KEY", global = true, value_name = "KEY", hide_env_values = true)]
     pub openai_api_key: Option<String>,
 
-    /// The model that drafts tools [default: gpt-4.1]
+    /// The model that drafts tools [default: gpt-6.2-sol]
     #[arg(long, env = "TOOLSMITH_MODEL", global = true, value_name = "NAME")]
     pub model: Option<String>,
 
     /// Its price in dollars per million tokens [default: from a small built-in table]
-    #[arg(long, env = "TOOLSMITH_MODEL_PRICE", global = true, value_name = "IN,OUT[,CACHED]")]
+    #[arg(
+        long,
+        env = "TOOLSMITH_MODEL_PRICE",
+        global = true,
+        value_name = "IN,OUT[,CACHED[,WRITE]]"
+    )]
     pub model_price: Option<String>,
 
     /// A cheaper model on the same server, for research and judging [default: the same model]
@@ -39,7 +44,7 @@ pub struct ModelSettings {
         long,
         env = "TOOLSMITH_LIGHT_MODEL_PRICE",
         global = true,
-        value_name = "IN,OUT[,CACHED]"
+        value_name = "IN,OUT[,CACHED[,WRITE]]"
     )]
     pub light_model_price: Option<String>,
 
@@ -92,7 +97,7 @@ fn priced(name: &str, price: &Option<String>, setting: &str) -> anyhow::Result<M
         None => Price::of(name).with_context(|| {
             format!(
                 "the price of the model `{name}` is not known, so builds could not be metered; set \
-                 {setting} to input,output[,cached] in dollars per million tokens (0,0 if it is free)"
+                 {setting} to {FORM} (0,0 if it is free)"
             )
         })?,
     };
