@@ -6,10 +6,10 @@ use serde_json::json;
 use shared::agents::{Caller, keys};
 use shared::config::Settings;
 use shared::workspaces::{self, ADMIN_AGENT, FIRST_WORKSPACE};
-use shared::{App, Money, ledger, store, text};
+use shared::{App, Money, ledger, text};
 
 use crate::output::print_json;
-use crate::session::Remote;
+use crate::session::{Remote, open_existing};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -60,11 +60,6 @@ pub async fn init(settings: Settings) -> anyhow::Result<bool> {
     app.close().await;
     print_json(&founded.context("this store is set up already; `toolsmith key` issues a new key")?);
     Ok(true)
-}
-
-pub async fn open_existing(settings: Settings) -> anyhow::Result<App> {
-    store::require_existing(&settings)?;
-    App::open(settings).await
 }
 
 pub async fn credit(settings: Settings, credit: Credit) -> anyhow::Result<bool> {

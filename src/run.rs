@@ -1,13 +1,12 @@
 use serde_json::{Value, json};
 use shared::config::Settings;
 
-use crate::admin::open_existing;
 use crate::build::display::Display;
 use crate::client::text;
 use crate::exit::Exit;
 use crate::input;
 use crate::output::print_json;
-use crate::session::{ServerArguments, Session};
+use crate::session::{ServerArguments, Session, open_existing};
 
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use shared::agents::{Caller, keys};
-use shared::config::given;
+use shared::config::{Settings, given};
 use shared::workspaces::FIRST_WORKSPACE;
-use shared::{App, servers};
+use shared::{App, servers, store};
 use tokio::net::TcpListener;
 
 use crate::client::Client;
@@ -106,6 +106,11 @@ impl Session {
         app.close().await;
         Ok(())
     }
+}
+
+pub async fn open_existing(settings: Settings) -> anyhow::Result<App> {
+    store::require_existing(&settings)?;
+    App::open(settings).await
 }
 
 /// No key is sent until the server has shown that it is the process that listed itself.

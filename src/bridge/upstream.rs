@@ -16,11 +16,10 @@ use tokio::sync::Mutex;
 use worker::ModelSettings;
 
 use super::Arguments;
-use crate::admin::open_existing;
 use crate::client::{Client, text};
 use crate::mcp_config::owner_of_plain_agent;
 use crate::serve::{self, ANY_LOOPBACK_PORT, Role};
-use crate::session::running_server;
+use crate::session::{open_existing, running_server};
 
 pub struct Upstream<'a> {
     client: Mutex<Client>,

@@ -8,7 +8,7 @@ use shared::{App, readiness};
 use worker::{ModelCheck, ModelSettings, Models};
 
 use super::finding::{Finding, Findings};
-use crate::admin::open_existing;
+use crate::session::open_existing;
 
 pub async fn check_models(settings: &ModelSettings, findings: &mut Findings) {
     let models = match Models::new(settings) {

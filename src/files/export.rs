@@ -12,9 +12,8 @@ use shared::config::Settings;
 
 use super::item::{Item, Kind, Name, plain};
 use super::{folder, server};
-use crate::admin::open_existing;
 use crate::output::{count, print_result};
-use crate::session::{ServerArguments, Session};
+use crate::session::{ServerArguments, Session, open_existing};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

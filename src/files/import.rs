@@ -15,10 +15,9 @@ use url::Url;
 use super::import_report::Report;
 use super::item::{Item, Kind, Name};
 use super::{folder, server};
-use crate::admin::open_existing;
 use crate::client::{Client, Refusal, text};
 use crate::output::print_result;
-use crate::session::{ServerArguments, Session};
+use crate::session::{ServerArguments, Session, open_existing};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
