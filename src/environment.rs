@@ -8,6 +8,7 @@ use anyhow::{Context, anyhow};
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 
+use crate::output::Stream::Stderr;
 use crate::{Cli, grammar, input};
 
 const UNASKED_FILE: &str = ".env";
@@ -84,8 +85,8 @@ fn mention_unread_file() {
     let file = Path::new(UNASKED_FILE);
     let is_missed = |name: &String| is_ours(name) && env::var_os(name).is_none();
     if file.is_file() && read(file).is_ok_and(|variables| variables.keys().any(is_missed)) {
-        eprintln!(
+        Stderr.line(&format!(
             "note: {UNASKED_FILE} has settings, and is read only with --env-file {UNASKED_FILE}"
-        );
+        ));
     }
 }

@@ -6,6 +6,7 @@ use serde_json::json;
 use shared::Problem;
 
 use crate::client::Refusal;
+use crate::output::Stream::Stderr;
 use crate::output::print_json;
 
 pub const CODES: &str = "Exit codes:
@@ -43,7 +44,7 @@ impl Exit {
     /// With `as_json`, standard output gets the error too, in the REST API's form.
     pub fn report(error: &anyhow::Error, as_json: bool) -> Self {
         let (exit, code) = classify(error);
-        eprintln!("error: {error:#}");
+        Stderr.lines(&format!("error: {error:#}"));
         if as_json {
             print_json(&json!({"error": Problem::new(code, format!("{error:#}"))}));
         }

@@ -1,9 +1,8 @@
 //! What applies to every flag: which help shows it, and how a secret is given. And completions.
 
-use std::io::Write;
-
 use clap::{Arg, Command, CommandFactory, FromArgMatches};
 
+use crate::output::Stream::Stdout;
 use crate::{Cli, exit, input};
 
 /// Their help lists every setting. Any command takes them all.
@@ -81,6 +80,6 @@ pub struct Completions {
 pub fn print_completions(Completions { shell }: Completions) -> anyhow::Result<bool> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "toolsmith", &mut script);
-    let _ = std::io::stdout().write_all(&script);
+    Stdout.write(&String::from_utf8(script)?);
     Ok(true)
 }

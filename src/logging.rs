@@ -34,6 +34,8 @@ pub fn start(settings: &LogSettings, is_service: bool) {
     };
     let filter = EnvFilter::try_from_env("TOOLSMITH_LOG").unwrap_or_else(|_| default.into());
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    // A line that cannot be written would be reported with `eprintln!`, which then panics.
+    let log = log.log_internal_errors(false);
     match settings.log_format {
         Format::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
         Format::Json => {

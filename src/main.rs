@@ -1,5 +1,8 @@
 //! The `toolsmith` binary: the command line, and wiring.
 
+// They panic on a closed pipe. `output` does not.
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
 mod admin;
 mod bridge;
 mod build;

@@ -1,10 +1,12 @@
+//! `toolsmith run`: call one tool.
+
 use serde_json::{Value, json};
 use shared::config::Settings;
 
-use crate::build::display::Display;
 use crate::client::text;
 use crate::exit::Exit;
 use crate::input;
+use crate::output::Stream::Stderr;
 use crate::output::print_json;
 use crate::session::{ServerArguments, Session, open_existing};
 
@@ -38,11 +40,12 @@ pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<Exi
         _ if arguments.json => print_json(&run),
         "succeeded" => print_json(&run["output"]),
         "pending_approval" => {
-            eprintln!("The call waits for an admin to allow it at {}", text(&run, "approval_url"))
+            let url = text(&run, "approval_url");
+            Stderr.line(&format!("The call waits for an admin to allow it at {url}"));
         }
         _ => {
             let [code, message] = ["code", "message"].map(|part| text(&run["error"], part));
-            Display::new(true).line(&format!("The tool failed ({code}): {message}"));
+            Stderr.line(&format!("The tool failed ({code}): {message}"));
         }
     }
     Ok(match text(&run, "status") {

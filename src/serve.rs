@@ -1,6 +1,7 @@
 //! Running the API, a worker, or both, until told to stop.
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::pin::pin;
 
 use anyhow::Context;
 use axum::Router;
@@ -11,22 +12,27 @@ use shared::{App, servers, workspaces};
 use tokio::net::TcpListener;
 use worker::{ModelSettings, Worker};
 
+use crate::output::Stream::Stderr;
 use crate::output::print_json;
 
 pub const ANY_LOOPBACK_PORT: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 
 pub async fn run(settings: Settings, model: &ModelSettings, role: Role) -> anyhow::Result<bool> {
-    let stop = stop_signal()?;
+    let mut stop = pin!(stop_signal()?);
     let _traces = crate::otlp::start()?;
-    let app = start(settings, model, role).await?;
+    // A database that does not answer could hold up the start for good.
+    let app = tokio::select! {
+        app = start(settings, model, role) => app?,
+        () = &mut stop => return Ok(true),
+    };
     if role == Role::Both
         && let Some(founded) = workspaces::init(&app).await?
     {
-        eprintln!("Made a first workspace. Keep these keys, which are not shown again:");
+        Stderr.line("Made a first workspace. Keep these keys, which are not shown again:");
         print_json(&founded);
-        eprintln!("{}", crate::mcp_config::directions(&app, &founded.agent_key));
-        eprintln!("{}", console_invitation(&app, &founded.api_key).await?);
+        Stderr.lines(&crate::mcp_config::directions(&app, &founded.agent_key));
+        Stderr.lines(&console_invitation(&app, &founded.api_key).await?);
     }
     tracing::info!("listening on {}", app.settings.listen_url());
     stop.await;
@@ -54,11 +60,12 @@ pub async fn start(
     let app = App::open(settings).await?;
     // Before the worker starts, so that all its work is counted.
     let router = if role == Role::Worker { api::health_router(&app) } else { api::router(&app) };
-    let mut model_name = None;
-    if role != Role::Api {
-        let worker = Worker::new(&app, model)?;
-        model_name = worker.model_name().map(str::to_owned);
-        match &model_name {
+    let worker = (role != Role::Api).then(|| Worker::new(&app, model)).transpose()?;
+    let model_name = worker.as_ref().and_then(|worker| worker.model_name());
+    // The last step that can fail or wait, so a start that is given up has claimed no build.
+    servers::join(&app, role, model_name.map(str::to_owned)).await?;
+    if let Some(worker) = worker {
+        match worker.model_name() {
             Some(name) => tracing::info!("building with {name}"),
             None => tracing::warn!(
                 "no model is set (OPENAI_API_KEY), so only named operations are built"
@@ -73,7 +80,6 @@ pub async fn start(
         serve_http(&app, listener, router);
         app.tasks.spawn(shared::external::keep_tending(app.clone()));
     }
-    servers::join(&app, role, model_name).await?;
     app.tasks.spawn(app.clone().keep_sweeping());
     app.tasks.spawn(shared::store::retention::keep_pruning(app.clone()));
     let sandbox = app.sandbox.clone();

@@ -4,7 +4,6 @@ mod legacy;
 mod upstream;
 
 use std::collections::HashMap;
-use std::io::Write;
 use std::pin::pin;
 
 use futures::StreamExt;
@@ -17,6 +16,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 use worker::ModelSettings;
 
+use crate::output::Stream::Stdout;
 use crate::serve::stop_signal;
 use crate::session::Remote;
 use legacy::Legacy;
@@ -144,7 +144,7 @@ fn read(line: &[u8]) -> Option<Value> {
 
 /// A client that has stopped reading closes our input too, which ends the bridge.
 fn write(message: &Value) {
-    let _ = std::io::stdout().write_all(format!("{message}\n").as_bytes());
+    Stdout.write(&format!("{message}\n"));
 }
 
 fn refuse(id: &Value, code: i64, message: &str) {

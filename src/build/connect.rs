@@ -203,7 +203,9 @@ impl ApiArguments {
         let change = json!({"auth": auth, "build_testing": self.build_testing});
         client.send(Method::PATCH, &path, &change).await?;
         if auth.is_some() {
-            eprintln!("These credentials have replaced those that `{key}` had, for all its tools.");
+            crate::output::Stream::Stderr.line(&format!(
+                "These credentials have replaced those that `{key}` had, for all its tools."
+            ));
         }
         Ok(true)
     }

@@ -1,7 +1,6 @@
 //! A build as lines on a terminal.
 
 use std::cell::Cell;
-use std::io::{IsTerminal, Write};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -9,9 +8,12 @@ use shared::builds::{Step, TestWrite};
 use shared::text::clip;
 
 use crate::client::text;
+use crate::output::{Stream, count};
+
+const ERASE_LINE: &str = "\r\x1b[K";
 
 pub struct Display {
-    to_stderr: bool,
+    stream: Stream,
     /// A step's name stands on a terminal's last line while the step runs.
     shows_live_line: Cell<bool>,
     attempt: Cell<i64>,
@@ -19,29 +21,24 @@ pub struct Display {
 }
 
 impl Display {
-    pub fn new(to_stderr: bool) -> Self {
-        Self { to_stderr, shows_live_line: false.into(), attempt: 0.into(), max_attempts: 0.into() }
+    pub fn new(stream: Stream) -> Self {
+        Self { stream, shows_live_line: false.into(), attempt: 0.into(), max_attempts: 0.into() }
     }
 
     pub fn line(&self, line: &str) {
-        // An API's or a model's text must not be able to steer the terminal.
-        self.write(&format!("{}\n", line.replace(char::is_control, " ")));
-    }
-
-    fn write(&self, text: &str) {
-        let erase = if self.shows_live_line.take() { "\r\x1b[K" } else { "" };
-        let mut out: Box<dyn Write> =
-            if self.to_stderr { Box::new(std::io::stderr()) } else { Box::new(std::io::stdout()) };
-        // A closed pipe is no reason to abandon a build.
-        let _ = write!(out, "{erase}{text}").and_then(|()| out.flush());
+        if self.shows_live_line.take() {
+            self.stream.write(ERASE_LINE);
+        }
+        self.stream.line(line);
     }
 
     pub fn spec(&self, connector: &Value) {
         if connector["spec_status"] != "ready" {
             return;
         }
-        let (key, count) = (text(connector, "key"), &connector["operation_count"]);
-        self.line(&format!("Connector `{key}`: {count} operations in its spec."));
+        let operations = usize::deserialize(&connector["operation_count"]).unwrap_or_default();
+        let (key, operations) = (text(connector, "key"), count(operations, "operation"));
+        self.line(&format!("Connector `{key}`: {operations} in its spec."));
         let problems = connector["spec_problems"].as_array().into_iter().flatten();
         for problem in problems.filter_map(Value::as_str).take(5) {
             self.line(&format!("  {problem}"));
@@ -74,12 +71,8 @@ impl Display {
         if self.attempt.replace(attempt) != attempt {
             self.line(&format!("Attempt {attempt} of {}", self.max_attempts.get()));
         }
-        let is_terminal = match self.to_stderr {
-            true => std::io::stderr().is_terminal(),
-            false => std::io::stdout().is_terminal(),
-        };
-        if is_terminal {
-            self.write(&format!("  … {}", text(step, "kind")));
+        if self.stream.is_terminal() {
+            self.stream.write(&format!("{ERASE_LINE}  … {}", text(step, "kind")));
             self.shows_live_line.set(true);
         }
     }

@@ -14,7 +14,7 @@ use worker::{ModelSettings, Worker};
 
 use crate::client::{Client, refusal_code, text};
 use crate::input;
-use crate::output::print_json;
+use crate::output::{Stream, print_json};
 use crate::serve::stop_signal;
 use crate::session::{ServerArguments, Session};
 use connect::ApiArguments;
@@ -70,7 +70,7 @@ pub async fn run(
     let open_store = async {
         let app = App::open(settings).await?;
         if workspaces::init(&app).await?.is_some() {
-            eprintln!(
+            Stream::Stderr.line(
                 "Made a first workspace with $10.00 of credit. `toolsmith key` issues a key for it."
             );
         }
@@ -106,7 +106,7 @@ async fn build(
     let example_input =
         example_input.map(|json| input::json("--example-input", json)).transpose()?;
     let worker = session.unserved_app().map(|app| Worker::new(app, model)).transpose()?;
-    let display = Display::new(arguments.json);
+    let display = Display::new(Stream::for_progress(arguments.json));
     if worker.is_none() {
         display
             .line(&format!("Using the server at {}, with its own model and settings.", client.url));

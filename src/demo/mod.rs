@@ -15,6 +15,7 @@ use crate::build::display::Display;
 use crate::build::watch;
 use crate::client::{Client, text};
 use crate::mcp_config::{directions, new_agent_key};
+use crate::output::Stream::Stdout;
 use crate::serve::{self, ANY_LOOPBACK_PORT, Role};
 
 const CONNECTOR: &str = "demo_nursery";
@@ -33,11 +34,11 @@ pub async fn run(mut settings: Settings, model: &ModelSettings) -> anyhow::Resul
     let api_key = admin_key(&app).await?;
     let client = Client::local(&app.settings.listen_url(), &api_key)?;
     connect(&client, &format!("http://{sample_address}"), &token).await?;
-    println!("A sample API, a plant nursery, is at http://{sample_address}.");
+    Stdout.line(&format!("A sample API, a plant nursery, is at http://{sample_address}."));
 
     let (brief, input) = brief(model.is_configured());
-    println!("\nBuilding: {}", text(&brief, "description"));
-    let built = watch(&client, None, &Display::new(false), "/v1/builds", &brief).await?;
+    Stdout.lines(&format!("\nBuilding: {}", text(&brief, "description")));
+    let built = watch(&client, None, &Display::new(Stdout), "/v1/builds", &brief).await?;
     let succeeded = built["status"] == "succeeded";
     if succeeded {
         let stop = serve::stop_signal()?;
@@ -45,15 +46,24 @@ pub async fn run(mut settings: Settings, model: &ModelSettings) -> anyhow::Resul
         let body = json!({"input": input});
         let run = client.post(&path, &body).await?;
         let result = if run["error"].is_null() { &run["output"] } else { &run["error"] };
-        println!("\nCalling it with {input}, which the builder never saw:\n{result:#}");
-        println!("\nToolsmith stays up until Ctrl-C. Call the tool yourself:\n");
-        println!(
-            "  curl {}{path} \\\n    -H 'Authorization: Bearer {api_key}' \\\n    -d '{body}'",
-            client.url
-        );
-        println!("{}", directions(&app, &new_agent_key(&app, FIRST_WORKSPACE).await?));
-        println!("{}", serve::console_invitation(&app, &api_key).await?);
-        println!("\nThe whole API is described at {}/openapi.json.", client.url);
+        let url = &client.url;
+        let directions = directions(&app, &new_agent_key(&app, FIRST_WORKSPACE).await?);
+        let invitation = serve::console_invitation(&app, &api_key).await?;
+        Stdout.lines(&format!(
+            "
+Calling it with {input}, which the builder never saw:
+{result:#}
+
+Toolsmith stays up until Ctrl-C. Call the tool yourself:
+
+  curl {url}{path} \\
+    -H 'Authorization: Bearer {api_key}' \\
+    -d '{body}'
+{directions}
+{invitation}
+
+The whole API is described at {url}/openapi.json."
+        ));
         stop.await;
     }
     serve::shut_down(&app).await?;
@@ -68,7 +78,7 @@ fn brief(has_model: bool) -> (Value, Value) {
         let brief = json!({"description": description, "connector": CONNECTOR, "example_input": {"kind": "fern"}});
         return (brief, json!({"kind": "herb"}));
     }
-    println!(
+    Stdout.lines(
         "No model is configured, so this demo names an operation and compiles it from the spec.\n\
          To build from plain language, set OPENAI_API_KEY, or OPENAI_BASE_URL, TOOLSMITH_MODEL and\n\
          TOOLSMITH_MODEL_PRICE for any OpenAI-compatible server."

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::output::print_line;
+use crate::output::Stream::Stdout;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -58,8 +58,8 @@ impl Findings {
                 Level::Warning => '!',
                 Level::Failed => '✗',
             };
-            print_line(&format!("{mark} {:<10}  {}", finding.check, finding.message));
-            finding.fix.iter().for_each(|fix| print_line(&format!("{:14}Fix: {fix}", "")));
+            Stdout.line(&format!("{mark} {:<10}  {}", finding.check, finding.message));
+            finding.fix.iter().for_each(|fix| Stdout.line(&format!("{:14}Fix: {fix}", "")));
         }
         self.all.push(finding);
     }

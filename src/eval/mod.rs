@@ -16,7 +16,7 @@ use worker::ModelSettings;
 
 use crate::client::Client;
 use crate::input;
-use crate::output::print_json;
+use crate::output::{Stream, print_json};
 use crate::serve::{self, ANY_LOOPBACK_PORT, Role};
 use report::Totals;
 use task::{Api, Task};
@@ -67,19 +67,19 @@ pub async fn run(
     let operator = workspaces::init(&app).await?.context("a new store")?;
     let client = Client::local(&app.settings.listen_url(), &operator.api_key)?;
 
-    let show = |line: String| if arguments.json { eprintln!("{line}") } else { println!("{line}") };
+    let progress = Stream::for_progress(arguments.json);
     let width = tasks.iter().map(|task| task.id.len()).max().unwrap_or(0).max("task".len());
-    show(report::heading(width));
+    progress.line(&report::heading(width));
     let results: Vec<_> = stream::iter(tasks.iter().enumerate())
         .map(|(number, task)| task.attempt(&client, &apis, number))
         .buffer_unordered(arguments.jobs.into())
-        .inspect_ok(|result| show(result.row(width)))
+        .inspect_ok(|result| result.show(progress, width))
         .try_collect()
         .await?;
     app.close().await;
 
     let totals = Totals::of(&results);
-    show(totals.to_string());
+    progress.lines(&totals.to_string());
     if arguments.json {
         print_json(&json!({"tasks": results, "totals": totals}));
     }

@@ -1,3 +1,5 @@
+//! What an evaluation found, for each task and in all.
+
 use std::fmt;
 use std::time::Duration;
 
@@ -5,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use shared::Money;
 use shared::builds::Step;
+
+use crate::output::Stream;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -59,21 +63,19 @@ impl TaskResult {
         })
     }
 
-    pub fn row(&self, width: usize) -> String {
+    pub fn show(&self, stream: Stream, width: usize) {
         let Self { id, attempts, input_tokens, output_tokens, cost, seconds, .. } = self;
         let verdict = match self.verdict {
             Verdict::Passed => "passed",
             Verdict::BuiltButWrong => "built but wrong",
             Verdict::NotBuilt => "not built",
         };
-        let why = if self.why.is_empty() {
-            String::new()
-        } else {
-            format!("\n    {}", self.why.replace(char::is_control, " "))
-        };
-        format!(
-            "{id:width$}  {verdict:15}  {attempts:8}  {input_tokens:9} {output_tokens:6}  ${cost:10} {seconds:7.1}{why}"
-        )
+        stream.line(&format!(
+            "{id:width$}  {verdict:15}  {attempts:8}  {input_tokens:9} {output_tokens:6}  ${cost:10} {seconds:7.1}"
+        ));
+        if !self.why.is_empty() {
+            stream.line(&format!("    {}", self.why));
+        }
     }
 }
 

@@ -13,6 +13,7 @@ use worker::{ModelSettings, Models};
 
 use super::Arguments;
 use crate::input;
+use crate::output::Stream::Stdout;
 use crate::output::print_json;
 
 #[derive(Deserialize)]
@@ -75,15 +76,16 @@ async fn find<'a>(models: &Models, spec: &Spec, query: &'a Query) -> anyhow::Res
 fn print(results: &[Found], complete: usize) {
     for Found { query, read, missed, .. } in results.iter().filter(|found| !found.missed.is_empty())
     {
-        println!("{query}\n    missed {}\n    read   {}", missed.join(", "), read.join(", "));
+        let (missed, read) = (missed.join(", "), read.join(", "));
+        Stdout.lines(&format!("{query}\n    missed {missed}\n    read   {read}"));
     }
     let count = results.len();
     let mean_read =
         results.iter().map(|found| found.read.len()).sum::<usize>() as f64 / count as f64;
     let mean_tokens = results.iter().map(|found| found.input_tokens).sum::<i64>() / count as i64;
     let cost: Money = results.iter().map(|found| found.cost).sum();
-    println!("\nEvery needed operation was found for {complete} of {count} queries.");
-    println!(
-        "On average {mean_read:.1} operations were read, from {mean_tokens} tokens in. ${cost} in all."
-    );
+    Stdout.lines(&format!(
+        "\nEvery needed operation was found for {complete} of {count} queries.\n\
+         On average {mean_read:.1} operations were read, from {mean_tokens} tokens in. ${cost} in all."
+    ));
 }

@@ -40,6 +40,7 @@ mod refusals;
 mod rest;
 mod runs;
 mod secrets;
+mod stopping;
 mod streams;
 mod tenants;
 mod test_writes;
