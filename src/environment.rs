@@ -9,7 +9,7 @@ use clap::CommandFactory;
 use clap::error::ErrorKind;
 
 use crate::output::Stream::Stderr;
-use crate::{Cli, grammar, input};
+use crate::{Cli, exit, grammar, input};
 
 const UNASKED_FILE: &str = ".env";
 
@@ -34,8 +34,9 @@ pub fn read_command_line() -> Cli {
         mention_unread_file();
         return grammar::parse();
     };
-    let variables = read(&file)
-        .unwrap_or_else(|why| Cli::command().error(ErrorKind::Io, format!("{why:#}")).exit());
+    let variables = read(&file).unwrap_or_else(|why| {
+        exit::unread(Cli::command().error(ErrorKind::Io, format!("{why:#}")))
+    });
     for (name, value) in variables.iter().filter(|(name, _)| env::var_os(name).is_none()) {
         set(name, value);
     }

@@ -6,7 +6,7 @@ use serde_json::json;
 use shared::Problem;
 
 use crate::client::Refusal;
-use crate::output::Stream::Stderr;
+use crate::logging::Format;
 use crate::output::print_json;
 
 pub const CODES: &str = "Exit codes:
@@ -42,14 +42,37 @@ impl From<Exit> for ExitCode {
 
 impl Exit {
     /// With `as_json`, standard output gets the error too, in the REST API's form.
-    pub fn report(error: &anyhow::Error, as_json: bool) -> Self {
+    pub fn report(error: &anyhow::Error, as_json: bool, log: Format) -> Self {
         let (exit, code) = classify(error);
-        Stderr.lines(&format!("error: {error:#}"));
+        let mut causes: Vec<_> = error.chain().map(ToString::to_string).collect();
+        // Some libraries' errors quote their own source.
+        causes.dedup_by(|source, error| error.ends_with(source.as_str()));
+        let message = causes.join(": ");
+        log.write_error(&message);
         if as_json {
-            print_json(&json!({"error": Problem::new(code, format!("{error:#}"))}));
+            print_error(code, &message);
         }
         exit
     }
+}
+
+/// Ends a process whose command line cannot be read, or asks for help.
+pub fn unread(error: clap::Error) -> ! {
+    let rendered = error.to_string();
+    let Some(message) = rendered.strip_prefix("error: ") else { error.exit() };
+    let message = message.split("\n\n").next().unwrap_or_default().trim_end();
+    if std::env::args_os().any(|argument| argument == "--json") {
+        print_error("invalid_arguments", message);
+    }
+    if Format::of_variable() == Format::Text {
+        error.exit();
+    }
+    Format::Json.write_error(message);
+    std::process::exit(error.exit_code())
+}
+
+fn print_error(code: &str, message: &str) {
+    print_json(&json!({"error": Problem::new(code, message)}));
 }
 
 fn classify(error: &anyhow::Error) -> (Exit, &str) {

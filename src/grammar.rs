@@ -31,7 +31,8 @@ pub fn skim() -> Cli {
 }
 
 fn parse_with(read: ReadSecret) -> Cli {
-    Cli::from_arg_matches(&command(read).get_matches()).unwrap_or_else(|error| error.exit())
+    let matches = command(read).try_get_matches();
+    matches.and_then(|it| Cli::from_arg_matches(&it)).unwrap_or_else(|error| exit::unread(error))
 }
 
 fn command(read: ReadSecret) -> Command {

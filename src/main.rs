@@ -118,7 +118,7 @@ async fn run(Cli { command, json, settings, log, model, .. }: Cli) -> ExitCode {
     sandbox::install_tls();
     logging::start(&log, matches!(command, Command::Serve | Command::Api | Command::Worker));
     let ended = dispatch(command, settings, &model).await;
-    ended.unwrap_or_else(|error| Exit::report(&error, json)).into()
+    ended.unwrap_or_else(|error| Exit::report(&error, json, log.log_format)).into()
 }
 
 async fn dispatch(

@@ -28,3 +28,17 @@ async fn an_unknown_format_is_refused_with_the_known_ones() {
     let store = Store::new(&[]).await;
     mentions(&store.says(2, &["serve", "--log-format", "xml"]).await, &["xml", "text, json"]);
 }
+
+#[tokio::test]
+async fn an_error_that_stops_the_start_is_json_too() {
+    let store = Store::new(&[("TOOLSMITH_LOG_FORMAT", "json"), ("TOOLSMITH_LOG", "off")]).await;
+    store.cli_json(&["init"]).await;
+    for (exit_code, flag, value, clue) in [
+        (1, "--build-hold", "6", "TOOLSMITH_MAX_HOLD"),
+        (2, "--secret-key", "@absent.key", "cannot read absent.key"),
+    ] {
+        let line: Value = store.says(exit_code, &["worker", flag, value]).await.parse().unwrap();
+        assert_eq!(line["level"], "ERROR");
+        mentions(line["message"].as_str().unwrap(), &[clue]);
+    }
+}
