@@ -2,13 +2,15 @@
 
 mod connect;
 pub mod display;
+mod login;
 
 use std::sync::Arc;
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 use serde_json::{Value, json};
 use shared::builds::{NewBuild, Rebuild};
 use shared::config::Settings;
+use shared::pasted::Curl;
 use shared::{App, Money, workspaces};
 use worker::{ModelSettings, Worker};
 
@@ -97,9 +99,9 @@ async fn build(
     let Arguments { description, hold, .. } = arguments;
     let client = &session.client;
     let mut context = arguments.context.as_deref().map(input::text).transpose()?;
-    let mut api = arguments.api.clone();
+    let mut curl = None;
     if let Some(command) = arguments.curl.as_deref().map(input::text).transpose()? {
-        api = api.completed_by(&command)?;
+        curl = Some(Curl::first(&command).context("--curl holds no curl command with a URL")?);
         context = Some(format!("{}\n\n{command}", context.unwrap_or_default()));
     }
     let example_input = arguments.example_input.as_deref();
@@ -111,7 +113,7 @@ async fn build(
         display
             .line(&format!("Using the server at {}, with its own model and settings.", client.url));
     }
-    let connector = api.connect(client, &display).await?;
+    let connector = arguments.api.connect(curl.as_ref(), client, &display).await?;
 
     let (path, brief) = match &arguments.update {
         Some(key) => {

@@ -84,7 +84,8 @@ async fn a_spec_behind_a_login_is_read_with_the_credentials_given_beside_it() {
 
     for current in ["first-token", "rotated-token"] {
         *token.lock().unwrap() = current;
-        let api = ["--base-url", &url, "--spec", &spec, "--bearer", current];
+        let api =
+            ["--base-url", &url, "--spec", &spec, "--bearer", current, "--replace-credentials"];
         let said = store.says(0, &[&BUILD[..], &api, &["--operation", "getItem"]].concat()).await;
         mentions(&said, &["3 operations"]);
     }
@@ -163,9 +164,47 @@ async fn later_flags_add_to_a_curls_token_and_to_earlier_read_operations() {
     let api = ["--connector", "shop", "--base-url", &world.shop.url, "--curl", &curl];
     for (key, read) in [("one", "POST /one"), ("two", "POST /two"), ("again", "POST /one")] {
         let more = ["--header", "X-Version: 2", "--key", key, "--read-operation", read];
-        let said = world.store.says(0, &[&BUILD[..], &api, &more].concat()).await;
-        mentions(&said, &["have replaced"]);
+        world.store.says(0, &[&BUILD[..], &api, &more, &["--replace-credentials"]].concat()).await;
     }
     let connector = world.admin.get("/v1/connectors/shop").await.expect(200);
     assert_eq!(connector["read_operations"], json!(["POST /one", "POST /two"]));
+}
+
+#[tokio::test]
+async fn stored_credentials_are_replaced_only_on_request() {
+    let world = World::new().await;
+    let says = async |exit_code, flags: &[&str]| {
+        world.store.says(exit_code, &[&BUILD[..], &["--connector", "shop"], flags].concat()).await
+    };
+    let curl =
+        |token| format!("curl {}/items/1 -H 'Authorization: Bearer {token}'", world.shop.url);
+    for other in [["--bearer", "typo"], ["--header", "X-Version: 2"], ["--curl", &curl("typo")]] {
+        let said = says(1, &[other[0], other[1], "--json"]).await;
+        mentions(&said, &["credentials_differ", "--replace-credentials"]);
+    }
+    says(0, &["--key", "first", "--bearer", &format!("{TOKEN}\n")]).await;
+    says(0, &["--key", "second", "--curl", &curl(TOKEN)]).await;
+
+    mentions(&says(1, &["--bearer", "typo", "--replace-credentials"]).await, &["401"]);
+}
+
+#[tokio::test]
+async fn an_oauth_client_is_compared_without_its_tokens() {
+    let world = World::unconnected(&[]).await;
+    let token = async || axum::Json(json!({"access_token": TOKEN, "token_type": "Bearer"}));
+    let token_url = crate::harness::serve(axum::Router::new().fallback(token)).await;
+    for (exit_code, key, secret) in
+        [(0, "first", "sesame"), (0, "second", "sesame"), (1, "third", "typo")]
+    {
+        let auth = json!({
+            "type": "oauth2",
+            "grant_type": "client_credentials",
+            "token_url": token_url,
+            "client_id": "app",
+            "client_secret": secret,
+        });
+        let flags = ["--base-url", &world.shop.url, "--auth", &auth.to_string(), "--key", key];
+        let said = world.store.says(exit_code, &[&BUILD[..], &flags].concat()).await;
+        assert_eq!(said.contains("has other credentials"), exit_code == 1, "{said}");
+    }
 }

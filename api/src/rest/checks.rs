@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use shared::App;
 use shared::actions::{self, Definition, NewAction};
 use shared::agents::Scope;
-use shared::connections::{self, Verdict};
+use shared::connections::{self, Auth, Verdict};
 use shared::connectors::{self, NewConnector, Profile};
 use shared::ledger::{self, Audit};
 use utoipa::ToSchema;
@@ -22,6 +22,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .layer(super::connectors::room_for_a_spec())
         .routes(routes!(check_action))
         .routes(routes!(check_connection))
+        .routes(routes!(check_auth))
         .routes(routes!(check_ledger))
 }
 
@@ -76,6 +77,27 @@ async fn check_connection(
     let check =
         connections::check(&app, &caller, &new.connection, &path.unwrap_or_default()).await?;
     Ok(Json(ConnectionCheck { verdict: check.verdict, url: check.url, status: check.status }))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewAuthCheck {
+    /// Its id.
+    connection: String,
+    auth: Auth,
+}
+
+#[derive(Serialize, ToSchema)]
+struct AuthCheck {
+    same: bool,
+}
+
+/// Compare credentials with those that a connection has
+#[utoipa::path(post, path = "/v1/checks/auth", request_body = NewAuthCheck,
+    responses((status = 200, body = AuthCheck)))]
+async fn check_auth(CallWith(app, caller, new): CallWith<NewAuthCheck>) -> Answer<AuthCheck> {
+    let same = connections::holds(&app, &caller, &new.connection, &new.auth).await?;
+    Ok(Json(AuthCheck { same }))
 }
 
 /// Check that every workspace's ledger adds up

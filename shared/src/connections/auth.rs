@@ -40,6 +40,12 @@ impl Auth {
         Ok(CheckedAuth { credentials, grant: Some(grant) })
     }
 
+    /// In the form of [`super::Link::stored_auth`].
+    pub(super) fn as_stored(&self, app: &App) -> Result<Value> {
+        let client = self.client.clone().map(|client| client.cleaned(app)).transpose()?;
+        Ok(json!([self.credentials.clone().cleaned().map_err(invalid)?, client]))
+    }
+
     fn read(given: Value) -> Result<Self, String> {
         let parts = match given {
             Value::Array(parts) => parts,

@@ -67,6 +67,11 @@ pub async fn check(app: &App, caller: &Caller, id: &str, path: &str) -> Result<C
     Ok(Check { verdict, url: answer.url, status: answer.status, duration, excerpt })
 }
 
+/// Whether the connection has just these credentials, so that storing them would lose nothing.
+pub async fn holds(app: &App, caller: &Caller, id: &str, auth: &super::Auth) -> Result<bool> {
+    Ok(super::link(app, caller, id).await?.stored_auth(app)? == auth.as_stored(app)?)
+}
+
 /// A GET in the connector's spec that has no path parameter, for a person to accept or change.
 pub async fn path_to_check(app: &App, connector: &Connector) -> Result<Option<String>> {
     let Some(spec) = connector.spec(app).await? else { return Ok(None) };

@@ -63,6 +63,16 @@ impl Link {
         Ok(Grant::unseal(app, &self.connection_id, sealed)?.takes_consent())
     }
 
+    /// What an admin gave, without the tokens that it has since been traded for.
+    pub(super) fn stored_auth(&self, app: &App) -> Result<serde_json::Value> {
+        let plain = app.vault.unseal(&self.connection_id, &self.sealed_auth)?;
+        let credentials: Credentials =
+            serde_json::from_slice(&plain).ok().context("stored credentials")?;
+        let grant =
+            self.sealed_grant.as_ref().map(|it| Grant::unseal(app, &self.connection_id, it));
+        Ok(serde_json::json!([credentials, grant.transpose()?.map(|grant| grant.client)]))
+    }
+
     /// Knows every secret, for scrubbing, but sends no access token: [`Link::access`] adds that.
     pub(crate) fn open(&self, app: &App) -> Result<Target> {
         if let Some(target) = self.opened.get() {

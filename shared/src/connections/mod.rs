@@ -15,7 +15,7 @@ pub(crate) use access::Access;
 pub use auth::Auth;
 pub(crate) use changes::delete_all_of;
 pub use changes::{ConnectionChange, NewConnection, change, create, delete};
-pub use check::{Check, Verdict, check, path_to_check};
+pub use check::{Check, Verdict, check, holds, path_to_check};
 pub use links::{Link, by_ids};
 pub(crate) use links::{for_run, for_testing, login};
 pub use oauth::{

@@ -31,7 +31,7 @@ const NEVER: Timestamp = Timestamp(i64::MAX);
 /// A client with its tokens. All of it is sealed together.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Grant {
-    client: Client,
+    pub client: Client,
     access: Option<AccessToken>,
     refresh_token: Option<String>,
 }
