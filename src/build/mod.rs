@@ -6,7 +6,7 @@ mod login;
 
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use serde_json::{Value, json};
 use shared::builds::{NewBuild, Rebuild};
 use shared::config::Settings;
@@ -14,7 +14,7 @@ use shared::pasted::Curl;
 use shared::{App, Money, workspaces};
 use worker::{ModelSettings, Worker};
 
-use crate::client::{Client, refusal_code, text};
+use crate::client::{Client, Refusal, text};
 use crate::input;
 use crate::output::{Stream, print_json};
 use crate::serve::stop_signal;
@@ -22,8 +22,6 @@ use crate::session::{ServerArguments, Session};
 use connect::ApiArguments;
 use display::Display;
 
-const HOW_TO_CONNECT: &str = "With this command, add an API with --curl or with --base-url, --spec and \
-                              --bearer, or allow tests on one with --connector KEY --build-testing reads.";
 const EXAMPLES: &str = "Examples:
   toolsmith build 'List the titles of the open issues of a repository' \\
     --base-url https://gitea.example.com/api/v1 --spec https://gitea.example.com/swagger.v1.json \\
@@ -81,14 +79,39 @@ pub async fn run(
     let session = Session::open(&arguments.server, open_store).await?;
     let built = build(&session, model, &arguments).await;
     session.close().await?;
-    let built = built.map_err(|error| match refusal_code(&error) {
-        Some("no_test_connection") => anyhow!("{error}\n{HOW_TO_CONNECT}"),
-        _ => error,
+    let built = built.map_err(|mut error| {
+        if let Some(Refusal { problem, .. }) = error.downcast_mut()
+            && let Some(advice) = advice(&problem.code)
+        {
+            problem.message += &format!("\n{advice}");
+        }
+        error
     })?;
     if arguments.json {
         print_json(&built);
     }
     Ok(built["status"] == "succeeded")
+}
+
+/// The server's messages name REST calls and fields. This names the flags that do the same.
+fn advice(code: &str) -> Option<&'static str> {
+    Some(match code {
+        "no_test_connection" => {
+            "With this command, add an API with --curl or with --base-url, --spec and --bearer, \
+             or allow tests on one with --connector KEY --build-testing reads."
+        }
+        "connector_required" => {
+            "With this command, give --connector or --base-url. `toolsmith doctor` lists the APIs."
+        }
+        "key_taken" => {
+            "With this command, --update KEY rebuilds a tool, and --key names a new one."
+        }
+        "credentials_rejected" => {
+            "With this command, give the right ones and add --replace-credentials."
+        }
+        "writes_not_allowed" => "With this command, add --connector KEY --build-testing writes.",
+        _ => return None,
+    })
 }
 
 async fn build(
@@ -136,7 +159,11 @@ async fn build(
             ("/v1/builds".to_owned(), json!(brief))
         }
     };
-    watch(client, worker, &display, &path, &brief).await
+    let built = watch(client, worker, &display, &path, &brief).await?;
+    if let Some(advice) = advice(text(&built["error"], "code")) {
+        display.line(advice);
+    }
+    Ok(built)
 }
 
 /// Starts a build and shows it to its end. Ctrl-C cancels it; a second one stops watching.

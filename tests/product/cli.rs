@@ -55,7 +55,10 @@ async fn one_command_connects_an_api_and_builds_with_no_server() {
     let spec =
         store.file("spec.json", &format!("\u{feff}{:#}", Shop::spec()).replace('\n', "\r\n"));
     let token = format!("@{}", store.file("token", &format!("{TOKEN}\r\n")));
-    mentions(&store.says(1, &BUILD).await, &["No connection", "--base-url"]);
+    let refused = store.cli(&[&BUILD[..], &["--json"]].concat()).await;
+    let refused: Value = serde_json::from_slice(&refused.stdout).unwrap();
+    assert_eq!(refused["error"]["code"], "no_test_connection");
+    mentions(refused["error"]["message"].as_str().unwrap(), &["No connection", "--base-url"]);
     let api = ["--base-url", &shop.url, "--spec", &spec, "--bearer", &token];
     let said = store.says(0, &[&BUILD[..], &api, &["--operation", "getItem"]].concat()).await;
 
@@ -185,7 +188,13 @@ async fn stored_credentials_are_replaced_only_on_request() {
     says(0, &["--key", "first", "--bearer", &format!("{TOKEN}\n")]).await;
     says(0, &["--key", "second", "--curl", &curl(TOKEN)]).await;
 
-    mentions(&says(1, &["--bearer", "typo", "--replace-credentials"]).await, &["401"]);
+    mentions(
+        &says(1, &["--key", "first", "--bearer", TOKEN]).await,
+        &["exists already", "--update"],
+    );
+
+    let said = says(1, &["--bearer", "typo", "--replace-credentials"]).await;
+    mentions(&said, &["401", "add --replace-credentials"]);
 }
 
 #[tokio::test]
