@@ -5,8 +5,8 @@ use anyhow::Context;
 use serde_json::json;
 use shared::agents::{Caller, keys};
 use shared::config::Settings;
-use shared::workspaces::{self, ADMIN_AGENT, FIRST_WORKSPACE};
-use shared::{App, Money, ledger, text};
+use shared::workspaces::{ADMIN_AGENT, FIRST_WORKSPACE};
+use shared::{App, Money, first_run, ledger, text};
 
 use crate::output::print_json;
 use crate::session::{Remote, open_existing};
@@ -56,7 +56,7 @@ pub struct Audit {
 
 pub async fn init(settings: Settings) -> anyhow::Result<bool> {
     let app = App::open(settings).await?;
-    let founded = workspaces::init(&app).await?;
+    let founded = first_run::first_keys(&app).await?;
     app.close().await;
     print_json(&founded.context("this store is set up already; `toolsmith key` issues a new key")?);
     Ok(true)

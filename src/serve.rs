@@ -8,7 +8,7 @@ use axum::Router;
 use axum::serve::ListenerExt;
 use shared::config::Settings;
 pub use shared::servers::Role;
-use shared::{App, servers, workspaces};
+use shared::{App, first_run, servers};
 use tokio::net::TcpListener;
 use worker::{ModelSettings, Worker};
 
@@ -26,18 +26,26 @@ pub async fn run(settings: Settings, model: &ModelSettings, role: Role) -> anyho
         app = start(settings, model, role) => app?,
         () = &mut stop => return Ok(true),
     };
-    if role == Role::Both
-        && let Some(founded) = workspaces::init(&app).await?
-    {
-        Stderr.line("Made a first workspace. Keep these keys, which are not shown again:");
-        print_json(&founded);
-        Stderr.lines(&crate::mcp_config::directions(&app, &founded.agent_key));
-        Stderr.lines(&console_invitation(&app, &founded.api_key).await?);
+    if role == Role::Both {
+        welcome(&app).await?;
     }
     tracing::info!("listening on {}", app.settings.listen_url());
     stop.await;
     shut_down(&app).await?;
     Ok(true)
+}
+
+async fn welcome(app: &App) -> anyhow::Result<()> {
+    let Some(founded) = first_run::first_keys(app).await? else {
+        let url = app.settings.public_url();
+        tracing::info!("the console is at {url}/console; `toolsmith key` issues a key to sign in");
+        return Ok(());
+    };
+    Stderr.line("These are the first workspace's keys. Keep them, as they are not shown again:");
+    print_json(&founded);
+    Stderr.lines(&crate::mcp_config::directions(app, &founded.agent_key));
+    Stderr.lines(&console_invitation(app, &founded.api_key).await?);
+    Ok(())
 }
 
 pub async fn console_invitation(app: &App, api_key: &str) -> anyhow::Result<String> {

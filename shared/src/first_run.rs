@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::agents::{self, Caller, Scope};
+use crate::agents::{self, Caller, Scope, keys};
 use crate::db::sql;
-use crate::workspaces::{ADMIN_AGENT, FIRST_AGENT};
-use crate::{App, Error, Result, Timestamp, servers};
+use crate::workspaces::{self, ADMIN_AGENT, FIRST_AGENT, FIRST_WORKSPACE, Founded};
+use crate::{App, Error, Money, Result, Timestamp, ledger, servers};
 
 #[derive(Debug, sqlx::FromRow)]
 pub struct Progress {
@@ -35,6 +35,36 @@ pub async fn progress(app: &App, caller: &Caller) -> Result<Progress> {
     )
     .one(&app.db)
     .await
+}
+
+/// Makes the first workspace if there is none, and leaves its keys to [`first_keys`].
+pub async fn found_without_keys(app: &App) -> Result<Option<Money>> {
+    let Some(founded) = workspaces::init(app).await? else { return Ok(None) };
+    keys::give_back(app, &founded.api_key).await?;
+    keys::give_back(app, &founded.agent_key).await?;
+    Ok(Some(founded.credit))
+}
+
+/// Keys for the first workspace, which is made if need be. `None` once its admin has had a key.
+pub async fn first_keys(app: &App) -> Result<Option<Founded>> {
+    if let Some(founded) = workspaces::init(app).await? {
+        return Ok(Some(founded));
+    }
+    let owner = Caller::owner_of(app, FIRST_WORKSPACE).await?;
+    // A key that expires was only lent to a command.
+    let had_one = sql!(
+        "SELECT id FROM api_keys WHERE agent_id = $1 AND expires_at IS NULL LIMIT 1",
+        &owner.agent_id,
+    );
+    if had_one.finds(&app.db).await? {
+        return Ok(None);
+    }
+    Ok(Some(Founded {
+        workspace: FIRST_WORKSPACE.to_owned(),
+        credit: ledger::balance(app, &owner).await?.available,
+        api_key: keys::issue(app, &owner, ADMIN_AGENT).await?.api_key,
+        agent_key: keys::issue(app, &owner, FIRST_AGENT).await?.api_key,
+    }))
 }
 
 /// What goes into an MCP client's settings.

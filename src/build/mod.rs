@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use shared::builds::{NewBuild, Rebuild};
 use shared::config::Settings;
 use shared::pasted::Curl;
-use shared::{App, Money, workspaces};
+use shared::{App, Money, first_run};
 use worker::{ModelSettings, Worker};
 
 use crate::client::{Client, Refusal, text};
@@ -69,10 +69,10 @@ pub async fn run(
 ) -> anyhow::Result<bool> {
     let open_store = async {
         let app = App::open(settings).await?;
-        if workspaces::init(&app).await?.is_some() {
-            Stream::Stderr.line(
-                "Made a first workspace with $10.00 of credit. `toolsmith key` issues a key for it."
-            );
+        if let Some(credit) = first_run::found_without_keys(&app).await? {
+            Stream::Stderr.line(&format!(
+                "Made a first workspace with ${credit} of credit. `toolsmith serve` opens its console."
+            ));
         }
         Ok(app)
     };

@@ -34,6 +34,23 @@ async fn serve_sets_up_an_empty_folder_and_stops_on_ctrl_c() {
 }
 
 #[tokio::test]
+async fn the_first_serve_signs_you_in_even_if_a_build_has_made_the_store() {
+    let store = Store::new(&[]).await;
+    mentions(&store.says(1, &BUILD).await, &["Made a first workspace"]);
+    let mut server = Terminal::start(store.command(&["serve"]));
+    let url = server.after("listening on ").await;
+    let link = format!("{url}/console/welcome{}", server.after("/console/welcome").await);
+    let browser = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+    let welcomed = browser.build().unwrap().get(link).send().await.unwrap();
+    assert_eq!(welcomed.headers()["location"], "/console");
+
+    let admin = Client::at(&url, server.after("\"api_key\": ").await.trim_matches(['"', ',']));
+    let keys = admin.get("/v1/agents/admin/keys").await.expect(200);
+    assert_eq!(keys["data"].as_array().unwrap().len(), 1, "a key was never shown: {keys}");
+    mentions(&store.says(1, &["init"]).await, &["set up already"]);
+}
+
+#[tokio::test]
 async fn a_wrong_setting_stops_the_start_and_is_named() {
     let store = Store::new(&[]).await;
     store.cli_json(&["init"]).await;
