@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use serde::de::DeserializeOwned;
+use shared::config::under_home;
 use shared::spec::MAX_SPEC_BYTES;
 
 /// No input is larger than a spec.
@@ -15,7 +16,7 @@ pub fn file(path: &Path) -> anyhow::Result<String> {
     let read = || {
         let source: Box<dyn Read> = match path.to_str() {
             Some("-") => Box::new(io::stdin()),
-            _ => Box::new(File::open(path)?),
+            _ => Box::new(File::open(under_home(path))?),
         };
         let mut bytes = Vec::new();
         source.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
@@ -33,7 +34,10 @@ pub fn text(argument: &str) -> anyhow::Result<String> {
 }
 
 pub fn json<T: DeserializeOwned>(name: &str, argument: &str) -> anyhow::Result<T> {
-    serde_json::from_str(&text(argument)?).with_context(|| format!("{name} is not valid JSON"))
+    serde_json::from_str(&text(argument)?).map_err(|why| {
+        let fix = r#"give an object in single quotes, such as '{"name": "value"}', or @FILE"#;
+        anyhow!("{name} is not valid JSON ({why}); {fix}")
+    })
 }
 
 /// One value on each line that is not blank, or a list of them.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use shared::agents::{Caller, keys};
 use shared::config::{Settings, given};
 use shared::workspaces::FIRST_WORKSPACE;
@@ -26,15 +26,20 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn api_key(&self) -> Option<&str> {
-        given(&self.api_key)
+    pub fn api_key(&self) -> anyhow::Result<Option<&str>> {
+        let api_key = given(&self.api_key);
+        ensure!(
+            api_key.is_none_or(|key| key.bytes().all(|byte| byte.is_ascii_graphic())),
+            "--api-key or TOOLSMITH_API_KEY must hold one key and nothing else, such as tsk_1f0c…"
+        );
+        Ok(api_key)
     }
 
     /// `None` where no server is named. The URL may be the one in an MCP configuration.
     pub fn client(&self) -> anyhow::Result<Option<Client>> {
         let Some(url) = given(&self.url) else { return Ok(None) };
         let api_key =
-            self.api_key().context("--url needs a key, in --api-key or TOOLSMITH_API_KEY")?;
+            self.api_key()?.context("--url needs a key, in --api-key or TOOLSMITH_API_KEY")?;
         let url = sandbox::parse_base_url(url).map_err(|why| anyhow!("--url: {why}"))?;
         let url = url.as_str().trim_end_matches('/');
         let url = url.strip_suffix("/mcp").filter(|rest| !rest.ends_with('/')).unwrap_or(url);
@@ -71,7 +76,7 @@ impl Session {
         arguments: &ServerArguments,
         open_store: impl Future<Output = anyhow::Result<App>>,
     ) -> anyhow::Result<Self> {
-        let api_key = arguments.remote.api_key();
+        let api_key = arguments.remote.api_key()?;
         if let Some(client) = arguments.remote.client()? {
             return Ok(Self { client, app: None, borrowed_key: None, serves_itself: false });
         }

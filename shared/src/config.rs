@@ -1,10 +1,11 @@
 //! The settings that every process shares. Each is a flag and an environment variable.
 
 use std::net::{IpAddr, SocketAddr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use ipnet::IpNet;
 
 use crate::Money;
@@ -16,15 +17,17 @@ use crate::web::SearchSettings;
 pub struct Settings {
     /// Where the store and the secret key are kept [default: the platform's user data folder]
     #[arg(long, env = "TOOLSMITH_DATA_DIR", global = true, value_name = "DIR")]
+    #[arg(value_parser = PathBufValueParser::new().map(|path| under_home(&path)))]
     pub data_dir: Option<PathBuf>,
 
     /// Where the compiled JavaScript engine is kept [default: `cache` in the data folder]
     #[arg(long, env = "TOOLSMITH_CACHE_DIR", global = true, value_name = "DIR")]
+    #[arg(value_parser = PathBufValueParser::new().map(|path| under_home(&path)))]
     pub cache_dir: Option<PathBuf>,
 
     /// The address to serve on; a worker serves health and metrics there
     #[arg(long, env = "TOOLSMITH_LISTEN", global = true, value_name = "IP:PORT")]
-    #[arg(default_value = "127.0.0.1:8787")]
+    #[arg(default_value = "127.0.0.1:8787", value_parser = socket_address)]
     pub listen: SocketAddr,
 
     /// The address that links use [default: from the listen address]
@@ -109,6 +112,18 @@ pub struct Settings {
 /// A setting's value. Blank is unset, as an empty variable in a Compose file means.
 pub fn given(setting: &Option<String>) -> Option<&str> {
     setting.as_deref().map(str::trim).filter(|value| !value.is_empty())
+}
+
+/// No shell expands the `~` in `@~/token`, in `--flag=~/a` or in a file of settings.
+pub fn under_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), dirs::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}
+
+fn socket_address(text: &str) -> Result<SocketAddr, &'static str> {
+    text.parse().or(Err("give an IP address and a port, such as 127.0.0.1:9000 or 0.0.0.0:9000"))
 }
 
 impl Settings {

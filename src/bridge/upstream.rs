@@ -49,7 +49,7 @@ impl<'a> Upstream<'a> {
             return Ok(Self { client: client.into(), store: None, state });
         }
         let app = open_existing(settings).await?;
-        let (api_key, lender) = match arguments.remote.api_key() {
+        let (api_key, lender) = match arguments.remote.api_key()? {
             Some(api_key) => (api_key.to_owned(), None),
             None => {
                 let owner = owner_of_plain_agent(&app, &arguments.workspace).await?;

@@ -43,7 +43,7 @@ pub struct ApiArguments {
     #[arg(long)]
     replace_credentials: bool,
     /// What tests may do on the connection [default for a new one: reads]
-    #[arg(long, value_parser = ["reads", "writes"])]
+    #[arg(long, value_name = "WHAT", value_parser = ["reads", "writes"])]
     build_testing: Option<String>,
 }
 

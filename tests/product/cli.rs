@@ -178,6 +178,21 @@ async fn a_mistyped_folder_does_not_become_a_store() {
 }
 
 #[tokio::test]
+async fn a_slip_on_the_command_line_is_answered_with_the_right_form() {
+    let store = Store::new(&[]).await;
+    let keys = format!("@{}", store.file("keys.json", &store.says(0, &["init"]).await));
+    mentions(
+        &store.says(1, &["run", "a", "--api-key", &keys]).await,
+        &["one key and nothing else"],
+    );
+    mentions(&store.says(1, &["run", "a", "id=2"]).await, &[r#"'{"name": "value"}'"#]);
+    mentions(&store.says(2, &["serve", "--listen", "9000"]).await, &["127.0.0.1:9000"]);
+    let unread: Value =
+        serde_json::from_slice(&store.cli(&["run", "--json"]).await.stdout).unwrap();
+    assert_eq!(unread["error"]["code"], "invalid_arguments");
+}
+
+#[tokio::test]
 async fn later_flags_add_to_a_curls_token_and_to_earlier_read_operations() {
     let world = World::new().await;
     let curl = format!("curl {}/items/1 -H 'Authorization: Bearer {TOKEN}'", world.shop.url);

@@ -56,3 +56,13 @@ async fn a_file_that_cannot_be_read_is_named_and_never_quoted() {
     mentions(&store.says(2, &["init", "--env-file", "/dev/zero"]).await, &["64 MiB"]);
     mentions(&store.says(2, &["init", "--env-file", "absent.env"]).await, &["absent.env"]);
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_tilde_is_the_home_folder_where_no_shell_has_expanded_it() {
+    let store = own_store().await;
+    store.file("secret", &format!("{}=", "A".repeat(43)));
+    store.file("settings.env", "TOOLSMITH_DATA_DIR=~/tools\nTOOLSMITH_SECRET_KEY=@~/secret\n");
+    store.cli_json(&["init", "--env-file=~/settings.env"]).await;
+    assert!(has_store(&store, "tools"));
+}
