@@ -7,7 +7,7 @@ mod task;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 use shared::config::Settings;
@@ -60,6 +60,8 @@ pub async fn run(
         serde_json::from_str(&input::file(apis)?).with_context(|| apis.display().to_string())?;
     let tasks = chosen_tasks(&arguments, &apis)?;
 
+    // Dying of the signal would leave the store behind, with the APIs' credentials and their key.
+    let interrupted = serve::stop_signal()?;
     let scratch = tempfile::tempdir()?;
     let mut settings = settings.on_own_store(scratch.path().to_owned());
     settings.listen = ANY_LOOPBACK_PORT;
@@ -70,12 +72,14 @@ pub async fn run(
     let progress = Stream::for_progress(arguments.json);
     let width = tasks.iter().map(|task| task.id.len()).max().unwrap_or(0).max("task".len());
     progress.line(&report::heading(width));
-    let results: Vec<_> = stream::iter(tasks.iter().enumerate())
+    let attempts = stream::iter(tasks.iter().enumerate())
         .map(|(number, task)| task.attempt(&client, &apis, number))
         .buffer_unordered(arguments.jobs.into())
-        .inspect_ok(|result| result.show(progress, width))
-        .try_collect()
-        .await?;
+        .inspect_ok(|result| result.show(progress, width));
+    let results: Vec<_> = tokio::select! {
+        results = attempts.try_collect() => results?,
+        () = interrupted => bail!("stopped before every task had ended"),
+    };
     app.close().await;
 
     let totals = Totals::of(&results);

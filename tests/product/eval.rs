@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Role, Say, Shop, TOKEN, World, column, mentions};
+use crate::harness::{Gate, Role, Say, Shop, TOKEN, Terminal, World, column, mentions};
 
 fn task(id: &str, name_of_second_item: &str) -> Value {
     let checks = json!([
@@ -77,4 +77,22 @@ async fn refused_credentials_do_not_show_that_a_task_is_impossible() {
         let report: Value = serde_json::from_slice(&output.stdout).unwrap();
         assert_eq!(report["tasks"][0]["verdict"], verdict, "{report}");
     }
+}
+
+#[tokio::test]
+async fn ctrl_c_leaves_no_store_with_credentials_behind() {
+    let (world, scratch) = (World::unconnected(&[]).await, tempfile::tempdir().unwrap());
+    let connector = json!({"key": "shop", "base_url": world.shop.url});
+    let apis =
+        json!({"shop": {"connector": connector, "auth": {"type": "bearer", "token": TOKEN}}});
+    let apis = world.store.file("apis.json", &apis.to_string());
+    let tasks = world.store.file("tasks.jsonl", &task("slow", "bellows").to_string());
+    world.model.says(Role::Draft, [Say::good_draft().after(&Gate::default())]);
+    let mut command = world.store.command(&["eval", &tasks, "--apis", &apis]);
+    command.env("TMPDIR", scratch.path());
+    let mut eval = Terminal::start(command);
+    world.model.until_asked(Role::Draft, 1).await;
+
+    assert_eq!(eval.interrupt().await.code(), Some(1));
+    assert_eq!(std::fs::read_dir(&scratch).unwrap().count(), 0);
 }
