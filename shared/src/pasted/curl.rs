@@ -1,17 +1,12 @@
 //! What a curl command asks for, and how it signs in.
 
-use std::sync::LazyLock;
-
 use percent_encoding::percent_decode_str;
-use regex::Regex;
+use regex::regex;
 use serde_json::{Value, json};
 use url::Url;
 
 use super::secrets::{is_placeholder, is_secret_parameter, names_secret};
 use super::shell;
-
-static START: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\b(?:curl|Curl|CURL)(?:\.exe)?[ \t]").expect("a valid pattern"));
 
 const SHORT_FLAGS: [(char, &str); 9] = [
     ('X', "--request"),
@@ -43,7 +38,7 @@ pub struct Curl {
 impl Curl {
     /// The text before the first `curl`, the command if it has a URL, and the text after it.
     pub fn find(text: &str) -> Option<(&str, Option<Self>, &str)> {
-        let start = START.find(text)?;
+        let start = regex!(r"\b(?:curl|Curl|CURL)(?:\.exe)?[ \t]").find(text)?;
         let (words, rest) = shell::words(&text[start.end()..]);
         Some((&text[..start.start()], Self::of(&words), rest))
     }

@@ -108,11 +108,9 @@ pub fn without_credentials(text: &str) -> String {
     let text = &shell::plain(text);
     let mut secrets = secrets_in(text, 0, &RULES);
     let mut read = 0;
-    while let Some(command) = shell::COMMAND.find_at(text, read) {
-        // A quoted body may run over more lines.
-        let (_, rest) = shell::words(&text[command.start()..]);
-        read = command.end().max(text.len() - rest.len());
-        secrets.extend(secrets_in(&text[command.start()..read], command.start(), &CURL_RULES));
+    for (prose, command) in shell::passages(text) {
+        secrets.extend(secrets_in(command, read + prose.len(), &CURL_RULES));
+        read += prose.len() + command.len();
     }
     secrets.sort_by_key(|secret| secret.start);
     let (mut kept, mut done) = (String::new(), 0);

@@ -1,33 +1,45 @@
 //! A command's quoting, as shells, browsers and word processors write it.
 
 use std::str::Chars;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
-/// A curl command, to the end of its last continued line.
-pub static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)curl\b(?:[\\^`][ \t]*\r?\n|\n[ \t-]|[^\n])*").expect("a valid pattern")
-});
-static CARET: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\^(?:[ \t]*\r?\n|(.))").expect("a valid pattern"));
+/// Splits a text into pairs: prose, and then a curl command up to the end of its last line. Any
+/// indented lines count as part of it, since a secret may stand there.
+pub fn passages(mut text: &str) -> impl Iterator<Item = (&str, &str)> {
+    std::iter::from_fn(move || {
+        let start = regex!(r"(?i)curl\b").find(text).map_or(text.len(), |found| found.start());
+        let (prose, command) = text.split_at(start);
+        text = command;
+        loop {
+            let (_, rest) = words(text);
+            text = &rest[rest.find('\n').unwrap_or(rest.len())..];
+            match text.strip_prefix('\n') {
+                Some(line) if line.starts_with([' ', '\t', '-']) => text = line,
+                _ => break,
+            }
+        }
+        Some((prose, &command[..command.len() - text.len()])).filter(|pair| *pair != ("", ""))
+    })
+}
 
 /// The text with each curl command in a POSIX shell's plain form.
 pub fn plain(text: &str) -> String {
-    let rewrite = |found: &Captures| {
-        let command = found[0].replace('\u{a0}', " ");
-        // Browsers copy for Windows with a caret before each special character.
-        if command.contains(" ^\"") {
-            let unescaped = |it: &Captures| it.get(1).map_or("\\\n", |it| it.as_str()).to_owned();
-            return CARET.replace_all(&command, unescaped).into_owned();
-        }
-        // Beside plain quotes, typographic ones are data.
-        match command.contains(['\'', '"']) {
-            true => command,
-            false => command.replace(['‘', '’'], "'").replace(['“', '”'], "\""),
-        }
-    };
-    COMMAND.replace_all(text, rewrite).into_owned()
+    passages(text).map(|(prose, command)| prose.to_owned() + &plain_command(command)).collect()
+}
+
+fn plain_command(command: &str) -> String {
+    let command = command.replace('\u{a0}', " ");
+    // Browsers copy for Windows with a caret before each special character.
+    if command.contains(" ^\"") {
+        let unescaped = |it: &Captures| it.get(1).map_or("\\\n", |it| it.as_str()).to_owned();
+        return regex!(r"\^(?:[ \t]*\r?\n|(.))").replace_all(&command, unescaped).into_owned();
+    }
+    // Beside plain quotes, typographic ones are data.
+    match command.contains(['\'', '"']) {
+        true => command,
+        false => command.replace(['‘', '’'], "'").replace(['“', '”'], "\""),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,7 +54,9 @@ enum Quote {
 pub fn words(text: &str) -> (Vec<String>, &str) {
     let (mut words, mut word, mut quote) = (Vec::new(), String::new(), None);
     let mut chars = text.chars();
-    while let Some(character) = chars.next() {
+    let after = loop {
+        let here = chars.as_str();
+        let Some(character) = chars.next() else { break here };
         let rest = chars.as_str();
         let next_line = || rest.trim_start_matches([' ', '\t', '\r']).strip_prefix('\n');
         match (character, quote) {
@@ -64,16 +78,16 @@ pub fn words(text: &str) -> (Vec<String>, &str) {
             ('\'' | '"', None) => quote = Some(Quote::Until(character)),
             ('‘', None) => quote = Some(Quote::Until('’')),
             ('“', None) => quote = Some(Quote::Until('”')),
-            ('\n', None) if !rest.trim_start_matches([' ', '\t']).starts_with('-') => break,
-            ('|' | ';' | '`', None) => break,
-            ('&', None) if word.is_empty() => break,
+            ('\n', None) if !rest.trim_start_matches([' ', '\t']).starts_with('-') => break here,
+            ('|' | ';' | '`', None) => break here,
+            ('&', None) if word.is_empty() => break here,
             _ if !character.is_whitespace() => word.push(character),
             _ if !word.is_empty() => words.push(std::mem::take(&mut word)),
             _ => {}
         }
-    }
+    };
     words.push(word);
-    (words, chars.as_str())
+    (words, after)
 }
 
 /// What follows a backslash in `$'…'`.

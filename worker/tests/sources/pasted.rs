@@ -139,6 +139,9 @@ fn secrets_in_and_after_a_body_of_several_lines_are_removed() {
     for place in [
         "curl https://a.example -d '{\n  \"a\": 1\n}' -u bob:§",
         "curl https://a.example -d '{\n\"token\": \"§\"\n}'",
+        "Use `curl` if it's there:\ncurl https://a.example -d '{\n\"a\": 1\n}' -u bob:§",
+        "curl\n  https://a.example?a=1;b=2 \\\n-u bob:§",
+        "curl https://a.example -d ^\"^{^\n\n^}^\" -H ^\"X-Api-Key: §^\"",
         "curl https://a.example -H 'X-Session-Id: §'",
     ] {
         assert!(!without_credentials(&place.replace('§', secret)).contains(secret), "{place}");
