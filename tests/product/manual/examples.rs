@@ -44,9 +44,33 @@ async fn each_page_works_from_top_to_bottom() {
     }
 }
 
-/// Text is output, and a plain `sh` example is left to the tests of references.
+#[tokio::test]
+async fn each_example_of_upkeep_works_on_a_store_at_rest() {
+    let has_postgres = std::env::var_os("TOOLSMITH_TEST_DATABASE_URL").is_some();
+    let labels = if has_postgres { &["sh store", "sh postgres"][..] } else { &["sh store"] };
+    for Example { label, code } in Page::all().into_iter().flat_map(|page| page.examples) {
+        if !labels.contains(&label.as_str()) {
+            continue;
+        }
+        let mut store = Store::new(&[]).await;
+        let home = store.folder.path().to_str().unwrap().to_owned();
+        let empty_database = store.env.remove("TOOLSMITH_DATABASE_URL").unwrap_or_default();
+        store.env.retain(|name, _| !name.ends_with("_URL") && !name.ends_with("_KEY"));
+        store.env.insert("TOOLSMITH_DATA_DIR".into(), format!("{home}/.local/share/toolsmith"));
+        store.env.insert("HOME".into(), home);
+        type_in(&store, r#"toolsmith init && cp "$TOOLSMITH_DATA_DIR/secret.key" ."#).await;
+
+        let code = code.replace("postgres://db.example.com/toolsmith", &empty_database);
+        // It opens the store as a server does, and then ends.
+        let said = type_in(&store, &code.replace("toolsmith serve", "toolsmith audit")).await;
+        assert!(said.contains("The ledger adds up.") || said.contains("Sealed "), "{said}");
+    }
+}
+
+/// Text is output, and a plain `sh` example is left to the tests of references. Upkeep needs a
+/// store that no server has open.
 fn is_tried(example: &Example) -> bool {
-    !["text", "sh"].contains(&example.label.as_str())
+    !["text", "sh", "sh store", "sh postgres"].contains(&example.label.as_str())
 }
 
 /// `spare_key` names the tool of an example that gives only an implementation.
