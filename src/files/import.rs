@@ -145,7 +145,7 @@ impl Importer<'_> {
                 "`approval`: `auto` is for tools that only read; to trust this one, set `always`"
             );
             tool["approval"] = json!(level);
-            return Ok(Item::tool(name, tool));
+            return Item::tool(name, &tool);
         }
         let notes = Option::<Vec<String>>::deserialize(item.field("notes")).context("`notes`")?;
         let mut connector = self.client.post("/v1/checks/connector", &body).await?;
@@ -159,7 +159,7 @@ impl Importer<'_> {
         if let Some(notes) = notes {
             connector["notes"] = notes.iter().map(|note| note.trim()).collect();
         }
-        Ok(Item::connector(name, &connector, spec))
+        Item::connector(name, &connector, spec)
     }
 
     fn require_same_origin(&self, old: &Value, new: &Value) -> anyhow::Result<()> {
@@ -190,8 +190,8 @@ impl Importer<'_> {
             _ => client.get(&name.path()).await?,
         };
         let (now, unset) = match name.kind {
-            Kind::Connector => (Item::connector(name.clone(), &now, None), json!([])),
-            Kind::Tool => (Item::tool(name.clone(), now), Value::Null),
+            Kind::Connector => (Item::connector(name.clone(), &now, None)?, json!([])),
+            Kind::Tool => (Item::tool(name.clone(), &now)?, Value::Null),
         };
         let setting = name.kind.setting();
         if now.field(setting) == wanted.field(setting) {

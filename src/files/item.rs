@@ -6,22 +6,9 @@ use anyhow::{Context, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use shared::actions::{Approval, Definition};
+use shared::connectors::Profile;
 
 use crate::client::text;
-
-const CONNECTOR_FIELDS: [&str; 8] = [
-    "name",
-    "base_url",
-    "openapi_url",
-    "docs_url",
-    "graphql_url",
-    "read_operations",
-    "extra_origins",
-    "notes",
-];
-/// What belongs to one installation's history, or is in the file's name.
-const NOT_EXPORTED: [&str; 8] =
-    ["key", "version", "verified", "build", "saved_by", "saved_at", "drift", "deleted_at"];
 
 /// Connectors come first, because tools need them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -102,17 +89,18 @@ pub struct Item {
 
 impl Item {
     /// From what the server says of a connector.
-    pub fn connector(name: Name, connector: &Value, spec: Option<&str>) -> Self {
-        let fields = CONNECTOR_FIELDS.map(|field| (field.to_owned(), connector[field].clone()));
-        let fields = fields.into_iter().filter(|(_, value)| !is_default(value)).collect();
-        Self { name, fields, text: spec.map(plain) }
+    pub fn connector(name: Name, said: &Value, spec: Option<&str>) -> anyhow::Result<Self> {
+        let mut connector = json!(Profile::deserialize(said)?);
+        connector["notes"] = said["notes"].clone();
+        Ok(Self::without_defaults(name, &connector, spec.map(plain)))
     }
 
-    /// From what the server says of a tool.
-    pub fn tool(name: Name, mut tool: Value) -> Self {
-        let default = Definition::deserialize(&tool).map(|it| Approval::default_for(&it));
-        if default.is_ok_and(|level| tool["approval"] == json!(level)) {
-            tool["approval"] = Value::Null;
+    /// From what the server says of a tool. Its history belongs to that server, and stays there.
+    pub fn tool(name: Name, said: &Value) -> anyhow::Result<Self> {
+        let definition = Definition::deserialize(said)?;
+        let mut tool = json!(definition);
+        if said["approval"] != json!(Approval::default_for(&definition)) {
+            tool["approval"] = said["approval"].clone();
         }
         let source = source(&mut tool["implementation"]);
         let code = source.as_object_mut().and_then(|source| source.shift_remove("code"));
@@ -121,12 +109,15 @@ impl Item {
             Some(_) => operation_lines(&tool).into(),
             None => Value::Null,
         };
-        let fields = tool.as_object().cloned().unwrap_or_default().into_iter();
-        let fields =
-            fields.filter(|(field, value)| !is_default(value) && !NOT_EXPORTED.contains(&&**field));
         let code = code.as_ref().and_then(Value::as_str);
         let text = code.map(|code| format!("{}\n", plain(code).trim_end()));
-        Self { name, fields: fields.collect(), text }
+        Ok(Self::without_defaults(name, &tool, text))
+    }
+
+    fn without_defaults(name: Name, object: &Value, text: Option<String>) -> Self {
+        let mut fields = object.as_object().cloned().unwrap_or_default();
+        fields.retain(|_, value| !is_default(value));
+        Self { name, fields, text }
     }
 
     /// Each as its place in the folder, and its content.

@@ -19,11 +19,11 @@ pub async fn items(client: &Client) -> anyhow::Result<BTreeMap<Name, Item>> {
             true => client.get(&format!("{}/spec", name.path())).await?,
             false => serde_json::Value::Null,
         };
-        items.push(Item::connector(name, &connector, spec["openapi"].as_str()));
+        items.push(Item::connector(name, &connector, spec["openapi"].as_str())?);
     }
     for tool in client.list(Kind::Tool.collection()).await? {
         if tool["implementation"]["type"] != "external" {
-            items.push(Item::tool(Name::new(Kind::Tool, text(&tool, "key"))?, tool));
+            items.push(Item::tool(Name::new(Kind::Tool, text(&tool, "key"))?, &tool)?);
         }
     }
     Ok(items.into_iter().map(|item| (item.name.clone(), item)).collect())
