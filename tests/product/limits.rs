@@ -57,6 +57,12 @@ async fn ordinary_schemas_take_large_and_deep_inputs() {
     run(&world, "emails", emails.clone(), json!({"a": vec!["a.b@c.de"; 1000]})).await.expect(200);
     let wrong = run(&world, "dots", emails, json!({"a": ["a@c.de", "a..b@c.de"]})).await;
     mentions(&wrong.refused(422, "invalid_input"), &["/a/1"]);
+    let note = of_a(json!({"pattern": r"^[\s\S]{0,20000}$"}));
+    run(&world, "note", note, json!({"a": "a".repeat(20_000)})).await.expect(200);
+    let file = of_a(json!({"pattern": r"^(?:[a-z]{4})*(?:[a-z]{2}==|[a-z]{3}=)?$"}));
+    run(&world, "file", file, json!({"a": "a".repeat(1_000_000)})).await.expect(200);
+    let closed = json!({"allOf": [of_a(json!({"$ref": "#"}))], "unevaluatedProperties": false});
+    run(&world, "closed", closed, nested(60)).await.expect(200);
     let within = run(&world, "within", chain(195, 1), json!({})).await;
     mentions(&within.refused(422, "invalid_input"), &["anyOf"]);
 }
@@ -83,10 +89,18 @@ async fn an_input_that_multiplies_a_schemas_work_is_refused() {
     let branches: Vec<_> = (0..2000).map(|n| json!({"maximum": n})).collect();
     let wide = of_a(json!({"items": {"anyOf": branches}}));
     let rescanning = of_a(json!({"pattern": "(?=.*x)a"}));
+    let closed = |inner, _| json!({"allOf": [inner], "unevaluatedProperties": false});
+    let mut parsing =
+        of_a(json!({"allOf": vec![json!({"contentMediaType": "application/json"}); 100]}));
+    parsing["$schema"] = json!("http://json-schema.org/draft-07/schema#");
+    let letters = |count| json!({"a": "a".repeat(count)});
     for (key, schema, input) in [
         ("doubling", doubling, nested(60)),
         ("wide", wide, json!({"a": vec![1999; 100_000]})),
-        ("rescanning", rescanning, json!({"a": "a".repeat(1_000_000)})),
+        ("rescanning", rescanning, letters(200_000)),
+        ("counting", of_a(json!({"pattern": "a[ab]{3000}c"})), letters(100_000)),
+        ("rechecking", of_a((0..16).fold(of_a(json!({})), closed)), nested(2)),
+        ("parsing", parsing, letters(1_000_000)),
     ] {
         let answer = run(&world, key, schema, input).await;
         mentions(&answer.refused(422, "invalid_input"), &["too much work"]);

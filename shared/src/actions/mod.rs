@@ -7,7 +7,6 @@ mod changes;
 mod condition;
 mod definition;
 mod drift;
-mod effort;
 mod from_spec;
 pub mod global;
 mod kinds;

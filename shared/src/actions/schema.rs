@@ -1,6 +1,8 @@
 //! JSON Schemas: checking one, and checking a value against it.
 
+mod effort;
 mod misfit;
+mod pattern;
 
 use std::sync::Arc;
 
@@ -8,9 +10,10 @@ use jsonschema::{PatternOptions, ReferencingError};
 use quick_cache::sync::Cache;
 use serde_json::{Value, json};
 
+use effort::{Effort, Unreadable};
 pub use misfit::{Misfit, first_misfit};
+use pattern::MAX_BACKTRACKS;
 
-use super::effort::{Effort, MAX_BACKTRACKS, Unreadable};
 use crate::{App, Error, Result, json, text};
 
 pub(crate) const MAX_SCHEMA_BYTES: usize = 1024 * 1024;

@@ -2,25 +2,24 @@
 //! has, or for exponential time, and the validator has no limit of its own.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::LazyLock;
 
 use referencing::{Draft, Registry, Resolver};
-use regex::Regex;
 use serde_json::Value;
+
+use super::pattern::Matching;
 
 /// A step is about the work of applying one plain subschema to one part of a value.
 const MAX_STEPS: usize = 5_000_000;
 const MAX_DEPTH: usize = 400;
-/// For one match of a pattern that has look-around or back-references.
-pub(super) const MAX_BACKTRACKS: usize = 10_000;
 const BASE_URI: &str = "json-schema:///";
 
 const ON_THE_VALUE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
-const ON_EACH_ITEM: [&str; 4] = ["items", "additionalItems", "contains", "unevaluatedItems"];
+/// `unevaluatedItems` applies `contains` a second time.
+const ON_EACH_ITEM: [&str; 5] =
+    ["items", "additionalItems", "contains", "contains", "unevaluatedItems"];
 const ON_OTHER_FIELDS: [&str; 2] = ["additionalProperties", "unevaluatedProperties"];
-
-static BACKTRACKING: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\(\?<?[=!]|\\[1-9kbB]").expect("a valid pattern"));
+const LISTING_VALUES: [&str; 4] = ["enum", "const", "required", "dependentRequired"];
+const READING_TEXT: [&str; 3] = ["format", "contentEncoding", "contentMediaType"];
 
 /// A schema's subschemas, with references resolved. The root comes first.
 pub(super) struct Effort {
@@ -33,7 +32,9 @@ pub(super) struct Effort {
 struct Node {
     listed_values: usize,
     compares_items: bool,
-    on_text: Option<Matching>,
+    has_branches: bool,
+    has_unevaluated: bool,
+    on_text: Vec<Matching>,
     on_names: Vec<Matching>,
     on_the_value: Vec<usize>,
     by_position: Vec<usize>,
@@ -44,18 +45,14 @@ struct Node {
     on_each_name: Option<usize>,
 }
 
-#[derive(Clone, Copy)]
-enum Matching {
-    Linear,
-    Backtracking,
-}
-
-impl Matching {
-    fn steps(self, bytes: usize) -> usize {
-        match self {
-            Self::Linear => 1 + bytes / 8,
-            // Each backtrack may scan the rest of the text again.
-            Self::Backtracking => 1000 + bytes.saturating_mul(bytes.min(MAX_BACKTRACKS)) / 500,
+impl Node {
+    /// How often it applies its subschemas. To learn what is unevaluated, the validator tries each
+    /// branch again, and all that lies within another such keyword.
+    fn passes(&self, is_within_unevaluated: bool) -> usize {
+        match (is_within_unevaluated, self.has_unevaluated) {
+            (true, true) => 3,
+            (false, false) => 1,
+            _ => 1 + usize::from(self.has_branches),
         }
     }
 }
@@ -117,7 +114,7 @@ impl<'a> Reader<'a> {
 
     fn matching(&mut self, pattern: &'a str) -> Matching {
         self.patterns.insert(pattern);
-        if BACKTRACKING.is_match(pattern) { Matching::Backtracking } else { Matching::Linear }
+        Matching::of(pattern)
     }
 
     fn read(
@@ -131,6 +128,7 @@ impl<'a> Reader<'a> {
             return Err(Unreadable::Dynamic);
         }
         let one = |keyword: &str| schema.get(keyword).filter(|inner| inner.is_object());
+        let given = |keywords: &'static [&str]| keywords.iter().filter_map(|it| schema.get(it));
         let listed = |keyword: &str| schema[keyword].as_array().into_iter().flatten();
         let named = |keyword: &str| schema[keyword].as_object().into_iter().flatten();
         let unnamed = |keyword: &str| named(keyword).map(|(_, inner)| inner);
@@ -142,7 +140,10 @@ impl<'a> Reader<'a> {
         let mut whole = whole.chain(unnamed("dependentSchemas")).chain(unnamed("dependencies"));
         let names = named("properties").map(|(name, _)| name.clone());
         let mut node = Node {
-            listed_values: listed("enum").chain(listed("required")).count(),
+            listed_values: given(&LISTING_VALUES).map(count_values).sum(),
+            has_branches: given(&["anyOf", "oneOf", "if"]).count() > 0,
+            has_unevaluated: given(&["unevaluatedProperties", "unevaluatedItems"]).count() > 0,
+            on_text: given(&READING_TEXT).map(|_| Matching::default()).collect(),
             compares_items: schema["uniqueItems"] == true,
             on_the_value: enter(&mut whole)?,
             by_position: enter(&mut listed("prefixItems").chain(listed("items")))?,
@@ -153,13 +154,21 @@ impl<'a> Reader<'a> {
             on_each_name: enter(&mut one("propertyNames").into_iter())?.pop(),
             ..Node::default()
         };
-        node.on_text = schema["pattern"].as_str().map(|pattern| self.matching(pattern));
+        node.on_text.extend(schema["pattern"].as_str().map(|pattern| self.matching(pattern)));
         node.on_names = named("patternProperties").map(|(name, _)| self.matching(name)).collect();
         if let Some(reference) = schema["$ref"].as_str() {
             let (target, resolver, draft) = resolver.lookup(reference)?.into_inner();
             node.on_the_value.push(self.position(target, resolver, draft));
         }
         Ok(node)
+    }
+}
+
+fn count_values(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => items.iter().map(count_values).sum::<usize>() + 1,
+        Value::Object(fields) => fields.values().map(count_values).sum::<usize>() + 1,
+        _ => 1,
     }
 }
 
@@ -185,18 +194,21 @@ impl Walk<'_> {
             let on_same_value = || self.open.iter().rev().take_while(|open| open.1 == pair.1);
             let (is_open, scanned) =
                 (on_same_value().any(|open| *open == pair), on_same_value().count());
+            let passes = node.passes(on_same_value().any(|it| self.nodes[it.0].has_unevaluated));
             self.spend(scanned / 2)?;
             // The validator also stops where a schema comes back to itself on the same value.
             if is_open {
                 return Some(());
             }
             self.open.push(pair);
-            node.on_the_value.iter().try_for_each(|&inner| self.visit(inner, value, depth + 1))?;
+            let mut inner = std::iter::repeat_n(&node.on_the_value, passes).flatten();
+            inner.try_for_each(|&inner| self.visit(inner, value, depth + 1))?;
             self.open.pop();
         }
         match value {
             Value::String(text) => {
-                self.spend(node.on_text.map_or(text.len() / 256, |it| it.steps(text.len())))
+                self.spend(text.len() / 256)?;
+                node.on_text.iter().try_for_each(|it| self.spend(it.steps(text.len())))
             }
             Value::Array(items) => {
                 if node.compares_items {
@@ -210,7 +222,8 @@ impl Walk<'_> {
                 placed.chain(each).try_for_each(|(&inner, item)| self.visit(inner, item, depth + 1))
             }
             Value::Object(fields) => fields.iter().try_for_each(|(name, field)| {
-                self.spend(1 + node.on_names.iter().map(|it| it.steps(name.len())).sum::<usize>())?;
+                self.spend(1)?;
+                node.on_names.iter().try_for_each(|it| self.spend(it.steps(name.len())))?;
                 if let Some(inner) = node.on_each_name {
                     self.visit(inner, &name.as_str().into(), depth + 1)?;
                 }
