@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+
 use crate::agents::Caller;
 use crate::db::sql;
 use crate::{App, Error, Kind, Result, Timestamp, ids};
@@ -82,4 +84,16 @@ pub async fn find(app: &App, token: &str) -> Result<Option<Session>> {
 pub async fn end(app: &App, token: &str) -> Result<()> {
     sql!("DELETE FROM sessions WHERE hash = $1", &ids::digest(token)).run(app.db.writer()).await?;
     Ok(())
+}
+
+/// A form that was sent to `path` without a session, as text that only [`unseal_form`] can read.
+pub fn seal_form(app: &App, path: &str, form: &str) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(app.vault.seal(&format!("a form for {path}"), form.as_bytes()))
+}
+
+pub fn unseal_form(app: &App, path: &str, sealed: &str) -> Result<Vec<u8>> {
+    let sealed = BASE64_URL_SAFE_NO_PAD.decode(sealed).unwrap_or_default();
+    app.vault.unseal(&format!("a form for {path}"), &sealed).map_err(|_| {
+        Error::forbidden("forged_form", "The form that was kept cannot be read. Fill it in again.")
+    })
 }

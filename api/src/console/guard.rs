@@ -10,6 +10,7 @@ use shared::agents::Scope;
 use shared::{App, Error, Kind, Result, ids};
 
 use super::form::TOKEN_FIELD;
+use super::unsent::Unsent;
 use super::{Form, Refusal, Reply, Visit, sign_in};
 
 /// Room for a run's largest input, percent-encoded.
@@ -38,7 +39,7 @@ pub async fn add_security_headers(mut response: Response) -> Response {
 pub async fn admit(app: App, scope: Option<Scope>, request: Request, next: Next) -> Response {
     let visit = match Visit::resume(&app, request.headers(), request.uri()).await {
         Ok(Some(visit)) => visit,
-        Ok(None) => return sign_in::first(request.method(), request.uri()),
+        Ok(None) => return sign_in::first(&app, request).await,
         Err(error) => return Refusal::from(error).into_response(),
     };
     let mut response = serve(&visit, scope, request, next).await.into_response();
@@ -57,9 +58,11 @@ async fn serve(visit: &Visit, scope: Option<Scope>, request: Request, next: Next
         // Comparing digests tells nothing by the time that it takes.
         if ids::digest(form.text(TOKEN_FIELD)) != ids::digest(visit.form_token()) {
             let message = "This form is from another session. Reload the page and send it again.";
-            return Err(Error::forbidden("forged_form", message).into());
+            let unsent = Unsent::keep(&visit.app, &form, &parts.uri);
+            return unsent.ok_or_else(|| Error::forbidden("forged_form", message))?.offer(visit);
         }
-        parts.extensions.insert(form);
+        let kept = Unsent::carried_by(&form).map(|unsent| unsent.open(&visit.app, &parts.uri));
+        parts.extensions.insert(kept.unwrap_or(Ok(form))?);
     }
     parts.extensions.insert(visit.clone());
     Ok(next.run(Request::from_parts(parts, Body::empty())).await)

@@ -65,6 +65,7 @@ mod tools;
 mod typed_json;
 mod typed_value;
 pub mod ui;
+mod unsent;
 mod visit;
 
 use axum::Router;

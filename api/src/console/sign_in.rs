@@ -2,18 +2,23 @@
 
 use axum::Router;
 use axum::body::Body;
-use axum::extract::State;
-use axum::http::{HeaderMap, Method, Uri};
+use axum::extract::{Request, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
 use maud::html;
 use shared::sessions::{self, SESSION_LASTS};
 use shared::{App, Result};
 
+use super::unsent::Unsent;
 use super::{Form, HOME, Reply, Routes, Screen, Visit, cookies, guard, ui};
 
 const SIGN_IN: &str = "/console/sign-in";
-const MAX_FORM_BYTES: usize = 16 * 1024;
+/// Room for the longest brief or code, percent-encoded. It is read from anyone, so it stays small.
+const MAX_KEPT_FORM_BYTES: usize = 2 << 20;
+/// Sealing adds a third.
+const MAX_FORM_BYTES: usize = MAX_KEPT_FORM_BYTES * 3 / 2;
 
 pub fn routes() -> Routes {
     Routes::default().post("/console/sign-out", None, sign_out)
@@ -26,8 +31,16 @@ pub fn open_router() -> Router<App> {
         .route("/console/welcome", get(follow_link))
 }
 
-/// Leads to the sign-in page, and from there back to `uri`.
-pub fn first(method: &Method, uri: &Uri) -> Response {
+/// Leads to the sign-in page, and from there back to what was asked for.
+pub async fn first(app: &App, request: Request) -> Response {
+    let (Parts { method, uri, headers, .. }, body) = request.into_parts();
+    if method == Method::POST
+        && let Ok(form) = guard::read_form(app, &headers, body, MAX_KEPT_FORM_BYTES).await
+        && let Some(unsent) = Unsent::keep(app, &form, &uri)
+    {
+        let page = page(&Form::from(unsent).with("next", uri.path()));
+        return (StatusCode::UNAUTHORIZED, page).into_response();
+    }
     let next = uri.path_and_query().filter(|next| method == Method::GET && *next != HOME);
     let url = next.map(|next| ui::url(SIGN_IN, &[("next", next.as_str())]));
     Redirect::to(url.as_deref().unwrap_or(SIGN_IN)).into_response()
@@ -38,6 +51,7 @@ fn page(form: &Form) -> Reply {
         form.card.form method="post" action=(SIGN_IN) {
             h1 { "Sign in" }
             (form.alert())
+            @if let Some(unsent) = Unsent::carried_by(form) { (unsent) }
             input type="hidden" name="next" value=(form.text("next"));
             (form.field("api_key", "API key").placeholder("tsk_…").required().autofocus().password())
             (ui::submit("Sign in"))
@@ -66,7 +80,13 @@ fn enter(app: &App, form: Form, session_token: Result<String>) -> Reply {
     match session_token {
         Ok(token) => {
             let cookie = cookies::set(app, cookies::SESSION, &token, SESSION_LASTS);
-            Ok((cookie, Redirect::to(within_console(form.text("next")))).into_response())
+            let next = within_console(form.text("next"));
+            let onward = match Unsent::carried_by(&form) {
+                // The browser posts this form there too, and the guard offers what it carries.
+                Some(_) => Redirect::temporary(next),
+                None => Redirect::to(next),
+            };
+            Ok((cookie, onward).into_response())
         }
         Err(error) => page(&form.refused(error)?),
     }

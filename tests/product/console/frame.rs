@@ -125,6 +125,56 @@ async fn a_session_ends_with_its_key_its_time_or_signing_out() {
 }
 
 #[tokio::test]
+async fn what_was_typed_outlives_its_session() {
+    const NEW_TOOL: &str = "/console/tools/-/new";
+    let world = World::new().await;
+    let before = Visitor::of(&world.admin).await;
+    world.store.sql("UPDATE sessions SET expires_at = 1").await;
+    let code = format!("export default () => 'a&b=é';\n// {}", "long ".repeat(20_000));
+    let fields = [
+        ("intent", "save"),
+        ("key", "typed"),
+        ("connector", "shop"),
+        ("description", "Typed slowly."),
+        ("input_schema", "{}"),
+        ("kind", "javascript"),
+        ("code", &code),
+    ];
+    let kept_in = |html: String| {
+        assert!(!html.contains("slowly"), "a form may hold a credential");
+        let (_, rest) = html.split_once(r#"name="unsent_form" value=""#).expect(&html);
+        rest.split('"').next().unwrap().to_owned()
+    };
+
+    let kept = kept_in(before.post(NEW_TOOL, &fields).await.expect(401));
+    let with_key = |key| [("api_key", key), ("next", NEW_TOOL), ("unsent_form", kept.as_str())];
+    assert_eq!(kept_in(before.post(SIGN_IN, &with_key("mistyped")).await.expect(401)), kept);
+    let entered = before.post(SIGN_IN, &with_key(&world.admin.api_key)).await;
+    assert_eq!((entered.status, &entered.headers["location"]), (307, &NEW_TOOL.parse().unwrap()));
+    let mut after = before.clone();
+    after.cookie = entered.cookie().to_owned();
+    let offered = after.post(NEW_TOOL, &with_key(&world.admin.api_key)).await.expect(403);
+    assert_eq!(kept_in(offered), kept);
+    // As where its author has signed in again in another tab.
+    kept_in(after.post(NEW_TOOL, &fields).await.expect(403));
+    world.admin.get("/v1/actions/typed").await.expect(404);
+
+    let (admin, kept) = (Visitor::of(&world.admin).await, [("unsent_form", kept.as_str())]);
+    admin.post("/console/builds/new", &kept).await.expect(403);
+    assert_eq!(admin.post(NEW_TOOL, &kept).await.leads_to(), "/console/tools/typed");
+    let saved = world.admin.get("/v1/actions/typed").await.expect(200);
+    assert_eq!(saved["implementation"]["code"], code);
+}
+
+#[tokio::test]
+async fn feedback_outlives_the_tool_that_it_is_about() {
+    let world = World::new().await;
+    let admin = Visitor::of(&world.admin).await;
+    let refused = admin.post("/console/tools/gone/rebuild", &[("feedback", "Sort them.")]).await;
+    assert!(refused.expect(404).contains("Sort them."));
+}
+
+#[tokio::test]
 async fn cookies_and_pages_are_locked_down_and_assets_are_kept() {
     let world = World::unconnected(&[("TOOLSMITH_PUBLIC_URL", "https://tools.example")]).await;
     let stranger = Visitor::stranger(&world.admin.url);

@@ -140,8 +140,11 @@ async fn build_page(visit: &Visit, form: &Form, failure: Option<&Problem>) -> Re
 }
 
 async fn rebuild_page(visit: &Visit, key: &str, form: &Form, failure: Option<&Problem>) -> Reply {
-    let key = actions::get(&visit.app, &visit.caller, key).await?.key;
-    let tool = tools::path(&key);
+    // A refused form comes back as it was typed, even where its tool has gone.
+    if form.status().is_success() {
+        actions::get(&visit.app, &visit.caller, key).await?;
+    }
+    let tool = tools::path(key);
     let fields = html! {
         (form.field("feedback", "What should change?").required().textarea(4))
         (last_time(failure))
@@ -149,7 +152,7 @@ async fn rebuild_page(visit: &Visit, key: &str, form: &Form, failure: Option<&Pr
     };
     let about = "The version that is served now stays until the new one has passed its tests.";
     let body = html! {
-        (ui::header("Rebuild with feedback").under(&key, &tool).about(about))
+        (ui::header("Rebuild with feedback").under(key, &tool).about(about))
         .card.narrow { (form.post(visit, &format!("{tool}/rebuild"), fields)) }
     };
     visit.page("Rebuild", body).status(form.status()).with("builds.css").with("quote.js").reply()
