@@ -146,7 +146,8 @@ async fn state_counts_only_from_the_header_and_only_for_its_request() {
     let claim = json!({"input": {"plan": "pro", "state": {"plan": "pro"}}});
     world.agent.post("/v1/actions/refund/run", claim).await.refused(404, "not_found");
     let why = world.admin.get("/v1/agents/agent/actions/refund/explain").await.expect(200);
-    assert!(why["reason"].as_str().unwrap().contains("`state.plan` is missing"), "{why}");
+    let reason = "The tool is shown only where `state.plan` is “pro”, and `state.plan` is missing.";
+    assert_eq!(why["reason"], reason);
 
     world.agent.with_state("[1]").get("/v1/actions").await.refused(422, "invalid_state");
     let long = json!({"plan": "x".repeat(9000)}).to_string();

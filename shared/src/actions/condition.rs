@@ -21,7 +21,9 @@ pub struct Condition {
     pub value: Value,
 }
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, ToSchema, strum::Display)]
+#[derive(
+    Debug, Clone, Copy, Default, Serialize, Deserialize, ToSchema, strum::Display, strum::EnumIter,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Operator {
@@ -36,6 +38,23 @@ pub enum Operator {
     LessThan,
     Exists,
     NotExists,
+}
+
+impl Operator {
+    /// As it reads between a field and a value.
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Equals => "is",
+            Self::NotEquals => "is not",
+            Self::In => "is one of",
+            Self::NotIn => "is none of",
+            Self::Contains => "is a list that holds",
+            Self::GreaterThan => "is greater than",
+            Self::LessThan => "is less than",
+            Self::Exists => "is present",
+            Self::NotExists => "is missing",
+        }
+    }
 }
 
 impl Condition {
@@ -80,9 +99,16 @@ impl Condition {
     }
 
     pub(super) fn complaint(&self, caller: &Caller) -> String {
-        let actual = self.actual(caller).map_or("missing".to_owned(), |value| value.to_string());
-        let (field, actual) = (&self.field, text::clip(&actual, 200));
-        format!("The condition {} does not hold: `{field}` is {actual}.", json!(self))
+        let Self { field, operator, value } = self;
+        let wanted = format!("`{field}` {} {}", operator.phrase(), in_words(value));
+        let actual = match self.actual(caller) {
+            None => "missing".to_owned(),
+            Some(Value::Array(items)) if !items.is_empty() => {
+                format!("a list of {}", in_words(&items.into()))
+            }
+            Some(actual) => in_words(&actual),
+        };
+        format!("The tool is shown only where {}, and `{field}` is {actual}.", wanted.trim_end())
     }
 
     fn state_path(&self) -> Option<impl Iterator<Item = &str>> {
@@ -93,6 +119,19 @@ impl Condition {
         let Some(mut names) = self.state_path() else { return Some(json!(caller.environment)) };
         names.try_fold(&caller.state, Value::get).filter(|value| !value.is_null()).cloned()
     }
+}
+
+/// Text keeps its quotes, because “5” does not equal 5.
+fn in_words(value: &Value) -> String {
+    let words = match value {
+        Value::Null => String::new(),
+        Value::String(text) => format!("“{text}”"),
+        Value::Array(items) if items.is_empty() => "an empty list".to_owned(),
+        Value::Array(items) => items.iter().map(in_words).collect::<Vec<_>>().join(", "),
+        Value::Object(_) => format!("`{value}`"),
+        plain => plain.to_string(),
+    };
+    text::clip(&words, 200).into_owned()
 }
 
 /// Some hosts write every number as a float, so 1.0 is 1.

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use axum::extract::Path;
 use maud::{Markup, html};
 use serde_json::{Value, json};
-use shared::actions::global::{self, Condition, MAX_CONDITIONS, Rule};
+use shared::actions::global::{self, Condition, MAX_CONDITIONS, Operator, Rule};
 use shared::{Result, actions, agents};
+use strum::IntoEnumIterator;
 
 use super::{LIST, path};
 use crate::console::{Flash, Form, Reply, Visit, typed_value, ui};
@@ -16,17 +17,6 @@ const AUDIENCES: [[&str; 3]; 3] = [
     ["everyone", "Every agent", "Those made later too."],
     ["only", "Only some agents", "The ones chosen below."],
     ["except", "All but some agents", "It is hidden from the ones chosen below."],
-];
-const OPERATORS: [(&str, &str); 9] = [
-    ("equals", "is"),
-    ("not_equals", "is not"),
-    ("in", "is one of"),
-    ("not_in", "is none of"),
-    ("contains", "is a list that holds"),
-    ("greater_than", "is greater than"),
-    ("less_than", "is less than"),
-    ("exists", "is present"),
-    ("not_exists", "is missing"),
 ];
 
 /// The names of a condition's three fields.
@@ -134,12 +124,12 @@ async fn page(visit: &Visit, key: &str, form: Form) -> Reply {
 
 fn condition(form: &Form, index: usize) -> (bool, Markup) {
     let [field, operator, value] = names(index);
-    let takes_value =
-        OPERATORS.map(|(name, _)| name).into_iter().filter(|it| !it.ends_with("exists"));
+    let tests: Vec<_> = Operator::iter().map(|it| (it.to_string(), it.phrase())).collect();
+    let takes_value = tests.iter().map(|(name, _)| &**name).filter(|it| !it.ends_with("exists"));
     let fields = html! {
         .columns {
             (form.field(&field, "Field").placeholder("state.user.plan").required().text())
-            (form.field(&operator, "Test").select(OPERATORS))
+            (form.field(&operator, "Test").select(tests.clone()))
             div {
                 (ui::when(
                     form,
