@@ -20,7 +20,8 @@ impl Arguments {
     /// Refuses a name that the schema lacks, and undoes what clients do to values on the way.
     pub fn read(mut given: JsonObject, schema: &JsonObject) -> Result<Self> {
         let properties = schema.get("properties").and_then(Value::as_object);
-        given.retain(|_, value| !value.is_null());
+        // Models fill in an argument that they do not mean to give.
+        given.retain(|_, value| !value.is_null() && value != "");
         for (name, value) in &mut given {
             let Some(property) = properties.and_then(|properties| properties.get(name)) else {
                 let known: Vec<_> =
@@ -35,6 +36,12 @@ impl Arguments {
                     let message = format!("`{name}` must be a JSON {}: {why}.", property["type"]);
                     Error::invalid("invalid_request", name, message)
                 })?;
+            }
+            // Others write every number as a float.
+            if property["type"] == "integer"
+                && let Some(whole) = value.as_f64().filter(|number| number.fract() == 0.0)
+            {
+                *value = (whole as i64).into();
             }
         }
         Ok(Self(given))

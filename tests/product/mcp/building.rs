@@ -88,6 +88,22 @@ async fn objects_may_arrive_as_strings_of_json() {
 }
 
 #[tokio::test]
+async fn a_blank_argument_is_absent_and_a_whole_float_is_an_integer() {
+    let world = World::new().await;
+    world.admin.save_template("items", "GET", "/items").await.expect(201);
+    let mcp = Mcp::of(&world.agent);
+
+    let listed = mcp.call("list_connectors", json!({"connector": "", "query": ""})).await;
+    assert_eq!(listed["data"][0]["key"], "shop");
+    assert_eq!(mcp.call("search_actions", json!({"limit": 1.0})).await["data"][0]["key"], "items");
+    mcp.refused("search_actions", json!({"limit": 1.5}), "invalid_request").await;
+    assert_eq!(
+        mcp.call("run_action", json!({"key": "items", "input": ""})).await["status"],
+        "succeeded"
+    );
+}
+
+#[tokio::test]
 async fn a_retry_places_one_hold_with_or_without_an_idempotency_key() {
     let world = stalled_world().await;
     let (mcp, mut keyed) = (Mcp::of(&world.agent), brief());
