@@ -103,6 +103,8 @@ async fn the_openapi_document_is_whole_and_keeps_the_calls_that_programs_use() {
     }
     let events = &document["paths"]["/v1/builds/{id}/events"]["get"]["responses"]["200"];
     assert_eq!(events["content"]["text/event-stream"]["schema"]["type"], "object");
+    let rollback = &document["paths"]["/v1/actions/{key}/rollback"]["post"];
+    assert_eq!(rollback["parameters"][1]["name"], "Idempotency-Key");
     let spec = Spec::parse(&document.to_string()).unwrap();
     assert!(spec.problems().is_empty(), "{:?}", spec.problems());
     for operation in spec.operations() {

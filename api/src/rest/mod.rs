@@ -102,5 +102,7 @@ fn open_combined_schemas(document: &mut utoipa::openapi::OpenApi) {
 
 fn creates(operation: &Operation) -> bool {
     let answers = |status| operation.responses.responses.contains_key(status);
-    answers("201") || answers("202") || operation.operation_id.as_deref() == Some("run_action")
+    answers("201")
+        || answers("202")
+        || matches!(operation.operation_id.as_deref(), Some("run_action" | "roll_back_action"))
 }
