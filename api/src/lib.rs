@@ -4,6 +4,7 @@ pub mod console;
 mod health;
 mod mcp;
 mod prometheus;
+mod refusal;
 mod rest;
 mod trace;
 

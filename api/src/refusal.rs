@@ -15,11 +15,11 @@ pub struct Remedy {
 pub fn remedy(problem: &Problem) -> Option<Remedy> {
     let (rest_call, console_page, mcp_tools) = match problem.code.as_str() {
         "tool_window_closed" => (r#"POST /v1/tool-window with {"minutes": 30}"#, "Settings", None),
-        "missing_scope" => ("PATCH /v1/agents/{agent}", "Agents", None),
         "not_your_tool" | "attachment_outdated" => {
             ("PUT /v1/agents/{agent}/actions/{key}", "Agents", None)
         }
-        "unknown_connector" | "connector_deleted" => {
+        "connector_deleted" => ("POST /v1/connectors", "Connectors", None),
+        "unknown_connector" => {
             ("GET or POST /v1/connectors", "Connectors", Some("list_connectors lists them."))
         }
         "no_connection" => ("POST /v1/connections", "Connectors", None),
@@ -47,6 +47,9 @@ pub fn disclose(error: Error) -> (StatusCode, Problem) {
         // The cause may quote SQL or data, so only the log gets it.
         tracing::error!("a request failed: {error:#}");
         shared::telemetry::metrics::count_internal_error();
+        if let Error::Outage(_) = error {
+            return (StatusCode::SERVICE_UNAVAILABLE, Problem::unavailable());
+        }
         let message = "Toolsmith could not complete this. The server's log has the cause.";
         return (StatusCode::INTERNAL_SERVER_ERROR, Problem::new("internal", message));
     };

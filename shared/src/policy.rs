@@ -41,8 +41,8 @@ pub(crate) async fn require_tool_changes(app: &App, caller: &Caller) -> Result<(
         )),
         ToolWindow { policy: ToolPolicy::Window, open_until: None } => Err(Error::forbidden(
             "tool_window_closed",
-            "Agents may change tools only while the tool window is open. Ask an admin to open it \
-             (POST /v1/tool-window with {\"minutes\": 30}), then try again.",
+            "Agents may change tools only while the tool window is open. Ask an admin to open it, \
+             then try again.",
         )),
         _ => Ok(()),
     }

@@ -191,8 +191,8 @@ async fn no_change_to_a_tool_is_lost_during_its_rebuild() {
     let first = rebuild("Give only the name.").await.expect(202);
     world.model.until_asked(Role::Judge, 1).await;
 
-    rebuild("Give only the id.").await.refused(409, "key_reserved");
-    admin.put("/v1/actions/item", saved).await.refused(409, "key_reserved");
+    rebuild("Give only the id.").await.refused(409, "build_under_way");
+    admin.put("/v1/actions/item", saved).await.refused(409, "build_under_way");
     admin.delete("/v1/actions/item").await.expect(200);
     gate.open();
 

@@ -16,7 +16,7 @@ async fn a_deleted_tool_is_gone_until_it_is_restored() {
         .post("/v1/actions/item/run", json!({"input": {"id": 1}}))
         .await
         .refused(404, "not_found");
-    world.admin.save_template("item", "GET", "/items").await.refused(409, "key_taken");
+    world.admin.save_template("item", "GET", "/items").await.refused(409, "key_of_deleted_tool");
 
     world.admin.post("/v1/actions/item/restore", json!({})).await.expect(200);
     assert_eq!(runner.run("item", json!({"id": 1})).await["output"]["name"], "anvil");

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use shared::{Error, Problem};
 
 use super::{HOME, Screen, Visit, ui};
-use crate::rest::ApiError;
+use crate::refusal;
 
 pub type Reply = Result<Response, Refusal>;
 
@@ -19,7 +19,10 @@ pub struct Refusal {
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        let ApiError(status, problem) = error.into();
+        let (status, mut problem) = refusal::disclose(error);
+        if let Some(remedy) = refusal::remedy(&problem) {
+            problem.message += &format!(" See the {} page.", remedy.console_page);
+        }
         Self { status, problem }
     }
 }

@@ -61,8 +61,11 @@ impl Visit {
 
     /// Leads to `path` after a button's work, with what was done or why it was refused.
     pub fn report(&self, path: impl AsRef<str>, outcome: Result<Flash>) -> Reply {
-        let refused = |error: Error| error.into_problem().map(|why| Flash::failure(why.message));
-        self.redirect(path, outcome.or_else(refused)?)
+        match outcome.map_err(Refusal::from) {
+            Ok(flash) => self.redirect(path, flash),
+            Err(failure) if failure.status.is_server_error() => Err(failure),
+            Err(refusal) => self.redirect(path, Flash::failure(refusal.problem.message)),
+        }
     }
 }
 

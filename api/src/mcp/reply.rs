@@ -6,6 +6,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use shared::{Error, Problem};
 
+use crate::refusal::{Remedy, disclose, remedy};
+
 /// Those of the named fields that are not null.
 pub fn pick(from: &impl Serialize, names: &[&str]) -> JsonObject {
     let mut all = json!(from);
@@ -26,37 +28,32 @@ pub fn success(content: impl Into<Value>) -> CallToolResponse {
 
 /// A tool error, which the model reads, where a protocol error would stop at its host.
 pub fn refusal(error: Error) -> CallToolResponse {
-    let problem = error.into_problem().unwrap_or_else(|error| internal(&error));
+    let (_, problem) = disclose(error);
+    let content = json!({"error": problem, "next": next_step(&problem)});
+    result(pick(&content, &["error", "next"]), true).into()
+}
+
+fn next_step(problem: &Problem) -> Option<String> {
     let next = match problem.code.as_str() {
-        "not_found" if problem.message.contains("no tool") => "Find tools with search_actions.",
-        "not_found" => "Check the name or the id.",
+        "not_found" => "Check the key or the id. search_actions finds tools.",
         "invalid_input" => "Correct the input. get_action shows the schema.",
         "key_taken" => "To change that tool instead, call update_action.",
-        "key_reserved" if problem.message.starts_with("The build") => {
-            "get_build waits for that build, and cancel_build ends it."
-        }
         "missing_scope" => "Ask an admin to grant it.",
-        "no_test_connection" => "Ask an admin to do that, then try again.",
-        _ => return result(json!({"error": problem}), true).into(),
+        "internal" => "Tell an admin.",
+        _ => {
+            let Remedy { mcp_tools, console_page, .. } = remedy(problem)?;
+            let ask =
+                || format!("Ask an admin, who does that on the console's {console_page} page.");
+            return Some(mcp_tools.map_or_else(ask, str::to_owned));
+        }
     };
-    result(json!({"error": problem, "next": next}), true).into()
+    Some(next.to_owned())
 }
 
 pub fn protocol_error(error: Error) -> ErrorData {
-    match error.into_problem() {
-        Ok(problem) => ErrorData::invalid_params(problem.message, None),
-        Err(error) => ErrorData::internal_error(internal(&error).message, None),
+    let (status, problem) = disclose(error);
+    match status.is_server_error() {
+        true => ErrorData::internal_error(problem.message, None),
+        false => ErrorData::invalid_params(problem.message, None),
     }
-}
-
-/// The cause may quote SQL or data, so only the log gets it.
-fn internal(error: &Error) -> Problem {
-    tracing::error!("an MCP request failed: {error:#}");
-    shared::telemetry::metrics::count_internal_error();
-    if let Error::Outage(_) = error {
-        return Problem::unavailable();
-    }
-    let message =
-        "Toolsmith could not complete this. Tell an admin: the server's log has the cause.";
-    Problem::new("internal", message)
 }

@@ -3,8 +3,10 @@ use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
-use shared::{Error, Kind, Problem};
+use shared::{Error, Problem};
 use utoipa::ToSchema;
+
+use crate::refusal;
 
 pub type Answer<T> = Result<Json<T>, ApiError>;
 pub type AnswerWithStatus<T> = Result<(StatusCode, Json<T>), ApiError>;
@@ -18,26 +20,10 @@ pub struct ApiError(pub StatusCode, pub Problem);
 
 impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
-        let Error::Refused(kind, problem) = error else {
-            // The cause may quote SQL or data, so only the log gets it.
-            tracing::error!("a request failed: {error:#}");
-            shared::telemetry::metrics::count_internal_error();
-            if let Error::Outage(_) = error {
-                return Self(StatusCode::SERVICE_UNAVAILABLE, Problem::unavailable());
-            }
-            let message = "Toolsmith could not complete this. The server's log has the cause.";
-            return Self(StatusCode::INTERNAL_SERVER_ERROR, Problem::new("internal", message));
-        };
-        let status = match kind {
-            Kind::Unauthenticated => StatusCode::UNAUTHORIZED,
-            Kind::PaymentRequired => StatusCode::PAYMENT_REQUIRED,
-            Kind::Forbidden => StatusCode::FORBIDDEN,
-            Kind::NotFound => StatusCode::NOT_FOUND,
-            Kind::Conflict => StatusCode::CONFLICT,
-            Kind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            Kind::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
-            Kind::TooManyRequests => StatusCode::TOO_MANY_REQUESTS,
-        };
+        let (status, mut problem) = refusal::disclose(error);
+        if let Some(remedy) = refusal::remedy(&problem) {
+            problem.message += &format!(" Use {}.", remedy.rest_call);
+        }
         Self(status, problem)
     }
 }

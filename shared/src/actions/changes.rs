@@ -174,7 +174,7 @@ pub(crate) async fn changeable(
         let message = format!(
             "`{key}` belongs to an external MCP server, so it cannot be edited, rolled back, \
              rebuilt, deleted or restored. An admin can hide it with a disabled global entry, or \
-             change the server at /v1/mcp-servers."
+             change the server."
         );
         return Err(Error::conflict("external_tool", message));
     }
@@ -191,7 +191,7 @@ pub(crate) async fn require_idle(tx: &mut Tx, workspace_id: &str, key: &str) -> 
     builds::working_on(tx, workspace_id, key).await?.map_or(Ok(()), |build_id| {
         let message =
             format!("The build {build_id} has reserved `{key}`. Wait for it, or cancel it.");
-        Err(Error::conflict("key_reserved", message))
+        Err(Error::conflict("build_under_way", message))
     })
 }
 

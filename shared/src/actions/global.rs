@@ -126,8 +126,8 @@ pub async fn set(app: &App, caller: &Caller, key: &str, rule: Rule) -> Result<Gl
     );
     if others.one::<(i64,)>(&mut tx).await?.0 >= MAX_ENTRIES {
         let message = format!(
-            "A workspace has at most {MAX_ENTRIES} global tools. Remove one with \
-             DELETE /v1/global-tools/{{key}}, or attach this tool to its agents."
+            "A workspace has at most {MAX_ENTRIES} global tools. Attach this tool to its agents, \
+             or remove another's entry."
         );
         return Err(Error::conflict("too_many_global_tools", message));
     }

@@ -44,9 +44,8 @@ impl Definition {
             Implementation::WebFetch {} | Implementation::WebSearch {} => "web",
             _ => return Ok(()),
         };
-        let message = format!(
-            "`{key}` is a {kind} tool, which cannot be rebuilt. Edit it with PUT /v1/actions/{key}."
-        );
+        let message =
+            format!("`{key}` is a {kind} tool, which cannot be rebuilt. Edit it by hand.");
         Err(Error::conflict("not_rebuildable", message))
     }
 }

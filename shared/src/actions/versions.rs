@@ -159,15 +159,14 @@ async fn require_unused(tx: &mut Tx, workspace_id: &str, key: &str) -> Result<()
         workspace_id,
         key
     );
-    let message = match existing.column::<Option<Timestamp>>(&mut *tx).await?.pop() {
+    let (code, message) = match existing.column::<Option<Timestamp>>(&mut *tx).await?.pop() {
         None => return super::require_idle(tx, workspace_id, key).await,
-        Some(None) => format!("The tool `{key}` exists already. Update it, or choose another key."),
-        Some(Some(_)) => format!(
-            "A deleted tool has the key `{key}`. Restore it with POST /v1/actions/{key}/restore \
-             and update it, or choose another key."
-        ),
+        Some(None) => ("key_taken", format!("The tool `{key}` exists already. Update it")),
+        Some(Some(_)) => {
+            ("key_of_deleted_tool", format!("A deleted tool has the key `{key}`. Restore it"))
+        }
     };
-    Err(Error::conflict("key_taken", message))
+    Err(Error::conflict(code, message + ", or choose another key."))
 }
 
 /// `wanted` made into a valid key, and numbered if it is taken. Needs the workspace's lock.

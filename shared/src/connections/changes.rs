@@ -60,8 +60,8 @@ async fn insert(app: &App, caller: &Caller, new: NewConnection) -> Result<String
     );
     if let Some(other) = other.column::<String>(&mut tx).await?.pop() {
         let message = format!(
-            "`{}` has a connection for `{environment}` already. Change it with \
-             PATCH /v1/connections/{other}, or name another `environment`.",
+            "`{}` has a connection for `{environment}` already. Name another `environment`, or \
+             change `{other}`.",
             connector.key
         );
         return Err(Error::conflict("connection_exists", message));

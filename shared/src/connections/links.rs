@@ -147,7 +147,7 @@ pub(crate) async fn for_run(
     link.optional(&app.db).await?.ok_or_else(|| {
         let message = format!(
             "`{connector}` has no connection for the `{environment}` environment. \
-             An admin adds one with POST /v1/connections."
+             An admin adds one."
         );
         Error::invalid("no_connection", "connector", message)
     })
@@ -194,8 +194,7 @@ pub(crate) async fn for_testing(
         let within = if only { format!(" for `{environment}`") } else { String::new() };
         let message = format!(
             "No connection{of}{within} allows build testing, and a tool is built only with a live test. \
-             An admin sets `build_testing` to \"reads\" or \"writes\" with POST /v1/connections, \
-             or with PATCH /v1/connections/{{id}} on one that exists."
+             An admin sets `build_testing` to \"reads\" or \"writes\" on one."
         );
         return Err(Error::invalid("no_test_connection", "connector", message));
     }

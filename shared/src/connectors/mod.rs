@@ -257,7 +257,7 @@ pub(crate) async fn named(app: &App, workspace_id: &str, key: &str) -> Result<Co
     .column(&app.db)
     .await?;
     let fix = match known.as_slice() {
-        [] => "An admin adds one with POST /v1/connectors.".to_owned(),
+        [] => "An admin adds one.".to_owned(),
         known => format!("This workspace has: {}.", known.join(", ")),
     };
     let message = format!("There is no connector `{}`. {fix}", text::clip(key, 80));

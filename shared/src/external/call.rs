@@ -62,8 +62,7 @@ impl Call {
         }
         let Some(session) = supervisor.session().await else {
             // The cause may quote the server's log, which is for admins.
-            let why = format!("is down; an admin sees why at GET /v1/mcp-servers/{}", server.key);
-            return failed(FailureCode::NetworkError, &why);
+            return failed(FailureCode::NetworkError, "is down; an admin sees why in its status");
         };
         // A server runs only its present tool, and an approval covers only the one that was shown.
         let present = mirror::mirrored(&app.db, server, Some(&self.tool)).await?.pop();

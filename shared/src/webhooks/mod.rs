@@ -64,7 +64,7 @@ pub async fn get(app: &App, caller: &Caller) -> Result<Webhook> {
         &caller.workspace_id,
     );
     webhook.optional(&app.db).await?.ok_or_else(|| {
-        let message = "This workspace has no webhook. PUT /v1/webhook sets one.";
+        let message = "This workspace has no webhook.";
         Error::new(Kind::NotFound, "not_found", message)
     })
 }

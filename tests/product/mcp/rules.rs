@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::client::{Mcp, save_code};
-use crate::harness::World;
+use crate::console::Visitor;
+use crate::harness::{World, mentions};
 use crate::{approvals, visibility};
 
 #[tokio::test]
@@ -69,4 +70,30 @@ async fn a_fixed_parameter_is_in_none_of_the_schemas_that_the_agent_reads() {
         mcp.call("echo", json!({"id": 1})).await["output"],
         json!({"id": 1, "tenant": "acme"})
     );
+}
+
+#[tokio::test]
+async fn a_refusal_names_the_fix_in_its_readers_own_terms() {
+    let world = World::new().await;
+    let (mcp, person) = (Mcp::of(&world.agent), Visitor::of(&world.agent).await);
+    let brief = json!({"description": "List the items.", "key": "items"});
+    let fields = [("description", "List the items."), ("key", "items")];
+    let check = async |status, code, call, page: &str| {
+        let over_rest = world.agent.post("/v1/builds", brief.clone()).await.refused(status, code);
+        mentions(&over_rest, &[call]);
+        for said in [
+            mcp.refused("create_action", brief.clone(), code).await,
+            person.post("/console/builds/new", &fields).await.expect(status),
+        ] {
+            assert!(said.contains(page) && !said.contains("/v1/"), "{said}");
+            assert!(!said.contains("update_action"), "{said}");
+        }
+    };
+    check(403, "tool_window_closed", "POST /v1/tool-window", "Settings page").await;
+
+    world.admin.post("/v1/tool-window", json!({"minutes": 30})).await.expect(200);
+    world.admin.save_template("items", "GET", "/items").await.expect(201);
+    mentions(&mcp.refused("create_action", brief.clone(), "key_taken").await, &["update_action"]);
+    world.admin.delete("/v1/actions/items").await.expect(200);
+    check(409, "key_of_deleted_tool", "POST /v1/actions/{key}/restore", "Tools page").await;
 }

@@ -29,8 +29,9 @@ async fn a_person_consents_once_and_no_secret_shows_anywhere() {
     let connection = scene.connect(with(scene.for_person(), extras)).await;
     let (admin, authorize) = (&scene.world.admin, format!("{}/authorize", scene.path));
     assert_eq!(connection["status"], "needs_authorization");
-    mentions(cause(&scene.run("item").await), &[&authorize]);
-    admin.post("/v1/builds", brief()).await.refused(409, "needs_authorization");
+    mentions(cause(&scene.run("item").await), &[connection["id"].as_str().unwrap()]);
+    let refused = admin.post("/v1/builds", brief()).await.refused(409, "needs_authorization");
+    mentions(&refused, &["POST /v1/connections/{id}/authorize"]);
     scene.world.agent.post(&authorize, json!({})).await.expect(403);
 
     let asked: Params = scene.consent_url().await.query_pairs().into_owned().collect();
@@ -103,7 +104,7 @@ async fn a_revoked_grant_ends_a_build_and_asks_for_a_new_consent() {
     let build = scene.world.build(brief()).await;
     assert_eq!(build["error"]["code"], "needs_authorization", "{build}");
     let (run, connection) = (scene.run("item").await, scene.connection().await);
-    mentions(cause(&run), &["invalid_grant", &format!("{}/authorize", scene.path)]);
+    mentions(cause(&run), &["invalid_grant", connection["id"].as_str().unwrap()]);
     assert_eq!(connection["status"], "needs_authorization");
     assert!(!format!("{build} {run} {connection}").contains(&revoked));
     assert_eq!(scene.provider.asked(), 2);

@@ -37,7 +37,7 @@ pub fn api_failure(outcome: &Outcome) -> Option<Error> {
         _ if last.status == Some(401) && to_it.all(|request| request.status == Some(401)) => {
             let message = format!(
                 "`{connector}` refused the connection's credentials with 401. {why}An admin corrects \
-                 them with PATCH /v1/connections/{{id}}; then build again."
+                 them in the connection; then build again."
             );
             Some(stop("credentials_rejected", message))
         }

@@ -133,7 +133,7 @@ pub fn refused(form: Form, mut error: Error) -> Result<Form> {
         let field = match (problem.field.as_deref(), form.text("kind")) {
             (Some("implementation"), JAVASCRIPT) => Some("code"),
             (Some("implementation"), OTHER) => Some("json"),
-            (None, _) if problem.code == "key_taken" => Some("key"),
+            (None, _) if problem.code.starts_with("key_") => Some("key"),
             (field, _) => field,
         };
         problem.field = field.map(str::to_owned);

@@ -182,8 +182,7 @@ impl Callback {
 
 fn failed(why: &str) -> Error {
     let message = format!(
-        "Nothing was connected: {why}. An admin gets a new link in the console, or with \
-         POST /v1/connections/{{id}}/authorize."
+        "Nothing was connected: {why}. An admin authorizes the connection again, for a new link."
     );
     Error::new(Kind::Invalid, "authorization_failed", message)
 }

@@ -160,8 +160,8 @@ pub(in crate::connections) fn needs_authorization(
 ) -> Error {
     let why = why.map(|why| format!(", because {why}")).unwrap_or_default();
     let message = format!(
-        "The connection of `{connector}` needs authorization{why}. An admin calls \
-         POST /v1/connections/{connection_id}/authorize and visits the URL that it gives."
+        "The connection of `{connector}` needs authorization{why}. An admin authorizes \
+         `{connection_id}`, and consents on the provider's page."
     );
     Error::conflict("needs_authorization", message)
 }
