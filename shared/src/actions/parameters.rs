@@ -57,6 +57,17 @@ impl Parameters {
         let mut narrowed = schema.clone();
         let mut required = schema["required"].as_array().cloned().unwrap_or_default();
         required.retain(|name| !name.as_str().is_some_and(|name| self.fixed.contains_key(name)));
+        // Some generators write a repeated subschema as a reference to its first property.
+        for name in self.fixed.keys() {
+            let shared = format!("shared-{name}");
+            if repoint(&mut narrowed, &format!("#/properties/{name}"), &format!("#/$defs/{shared}"))
+            {
+                let moved = narrowed["properties"].get(name).cloned().unwrap_or(true.into());
+                let mut definitions = narrowed["$defs"].as_object().cloned().unwrap_or_default();
+                definitions.insert(shared, moved);
+                narrowed["$defs"] = definitions.into();
+            }
+        }
         let properties = narrowed.get_mut("properties")?.as_object_mut()?;
         properties.retain(|name, _| !self.fixed.contains_key(name));
         for (name, property) in properties {
@@ -149,6 +160,20 @@ fn in_any_encoding(text: &str) -> String {
     };
     let middle: String = text.chars().map(character).collect();
     format!("{}{middle}{}", edge(text.chars().next()), edge(text.chars().last()))
+}
+
+/// Whether any reference led to `from`, or into it.
+fn repoint(part: &mut Value, from: &str, to: &str) -> bool {
+    let rest = part["$ref"].as_str().and_then(|target| target.strip_prefix(from));
+    let rest = rest.filter(|rest| rest.is_empty() || rest.starts_with('/'));
+    let moved = rest.map(|rest| format!("{to}{rest}"));
+    let is_moved = moved.map(|target| part["$ref"] = target.into()).is_some();
+    let visit = |found, inner| repoint(inner, from, to) | found;
+    match part {
+        Value::Object(fields) => fields.values_mut().fold(is_moved, visit),
+        Value::Array(items) => items.iter_mut().fold(is_moved, visit),
+        _ => false,
+    }
 }
 
 fn leave_to_the_user(property: &mut Value) {

@@ -97,3 +97,19 @@ async fn a_refusal_names_the_fix_in_its_readers_own_terms() {
     world.admin.delete("/v1/actions/items").await.expect(200);
     check(409, "key_of_deleted_tool", "POST /v1/actions/{key}/restore", "Tools page").await;
 }
+
+#[tokio::test]
+async fn a_parameter_may_share_the_schema_of_one_that_is_fixed() {
+    let world = World::new().await;
+    let schema =
+        json!({"properties": {"from": {"type": "string"}, "to": {"$ref": "#/properties/from"}}});
+    save_code(&world.admin, "echo", "return input;", json!({"input_schema": schema})).await;
+    let fixed = json!({"fixed": {"from": "acme"}});
+    world.admin.put("/v1/agents/agent/actions/echo", fixed).await.expect(200);
+    let mcp = Mcp::of(&world.agent);
+
+    let listed = mcp.tool("echo").await["inputSchema"].take();
+    let target = listed["properties"]["to"]["$ref"].as_str().unwrap();
+    assert_eq!(listed.pointer(&target[1..]), Some(&json!({"type": "string"})));
+    mentions(&mcp.refused("echo", json!({"to": 7}), "invalid_input").await, &["/to"]);
+}
