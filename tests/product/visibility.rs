@@ -217,6 +217,7 @@ async fn another_process_lists_and_finds_each_change_at_once() {
     admin.put("/v1/actions/items", tool).await.expect(200);
     assert_eq!(found("stocks").await, 1);
     admin.put("/v1/actions/items/approval", json!({"approval": "required"})).await.expect(200);
+    admin.put("/v1/actions/items/approval", json!({})).await.refused(422, "invalid_request");
     assert_eq!(offered().await, ["items 2 required"]);
     admin.delete("/v1/actions/items").await.expect(200);
     assert!(offered().await.is_empty());

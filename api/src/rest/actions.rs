@@ -182,6 +182,9 @@ async fn roll_back_action(
 #[serde(deny_unknown_fields)]
 struct ApprovalLevel {
     /// Null goes back to the level that follows from the version.
+    // Needed, so that a forgotten body lifts no `required`.
+    #[serde(deserialize_with = "Option::deserialize")]
+    #[schema(required)]
     approval: Option<Approval>,
 }
 
