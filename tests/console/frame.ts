@@ -24,6 +24,18 @@ await play({
     await page.waitForURL("/console/builds?cursor=a");
     const links = await page.locator("#menu").getByRole("link").allInnerTexts();
     assert.deepEqual(links, ["Overview", "Builds", "Tools", "Playground", "Runs"]);
+
+    await page.goto("/console/tools/-/new");
+    await page.getByLabel("Description").fill("Typed slowly.");
+    await page.context().clearCookies();
+    await press(page, "Save");
+    await page.getByLabel("API key").fill(given.adminKey);
+    await press(page, "Sign in");
+    await sees(page, "Not sent yet");
+    await inspect(page, "unsent-form");
+    await press(page, "Send it now");
+    await sees(page, "Give a path");
+    assert.equal(await page.getByLabel("Description").inputValue(), "Typed slowly.");
   },
 
   async first_run(page) {
