@@ -79,7 +79,7 @@ async fn what_the_user_must_supply_is_required_and_says_so() {
     assert!(note.get("default").is_none());
     let (app, caller) = world.in_this_process(&world.agent).await;
     let offered = shared::actions::offered(&app, &caller).await.unwrap();
-    assert_eq!(offered[0].input_schema.as_ref(), Some(schema));
+    assert_eq!(offered[0].input_schema(), schema);
 
     let refusal = world.agent.post(RUN, json!({"input": {"item": 1}})).await;
     assert!(refusal.refused(422, "invalid_input").contains("`note` is missing. Ask the user"));

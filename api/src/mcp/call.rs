@@ -12,7 +12,7 @@ use super::arguments::{Arguments, MAX_WAIT};
 use super::built_ins::BuiltIn;
 use super::reply::{pick, refusal, success};
 use super::server::Context;
-use super::{builds, listing, runs};
+use super::{builds, runs};
 
 const MAX_CALL_TIME: Duration = MAX_WAIT.saturating_add(Duration::from_secs(3));
 const SEARCH_RESULTS: usize = 5;
@@ -78,7 +78,7 @@ impl ToolCall<'_> {
             json!({
                 "key": tool.key,
                 "description": tool.definition.description,
-                "input_schema": listing::input_schema(tool),
+                "input_schema": tool.input_schema(),
                 "approval": tool.approval,
             })
         };

@@ -29,7 +29,7 @@ impl Fingerprint {
         [Scope::Run, Scope::Build, Scope::Admin].map(|scope| caller.holds(scope)).hash(&mut hasher);
         for tool in actions::offered(app, caller).await? {
             let waits = tool.approval == Approval::Required;
-            (tool.key, tool.version, tool.input_schema, waits).hash(&mut hasher);
+            (tool.key, tool.version, tool.narrowed_schema, waits).hash(&mut hasher);
         }
         Ok(Self(hasher.finish()))
     }

@@ -1,7 +1,6 @@
 //! The tools that a caller is offered.
 
 use rmcp::model::{Tool, ToolAnnotations};
-use serde_json::Value;
 use shared::actions::{self, Approval, Offered};
 use shared::agents::{Caller, Scope};
 use shared::{App, Result};
@@ -22,15 +21,11 @@ pub async fn tools(app: &App, caller: &Caller) -> Result<Vec<Tool>> {
     Ok(tools)
 }
 
-pub fn input_schema(tool: &Offered) -> &Value {
-    tool.input_schema.as_ref().unwrap_or(&tool.definition.input_schema)
-}
-
 /// It states no output schema. A client would throw away any result that departs from one, as an
 /// API's answers do in time, and by then the call has taken effect.
 fn tool(offered: &Offered, caller: &Caller) -> Tool {
     let definition = &offered.definition;
-    let (schema, is_simplified) = schema::portable(input_schema(offered));
+    let (schema, is_simplified) = schema::portable(offered.input_schema());
     let mut description = definition.description.clone();
     let examples = &definition.trigger_examples;
     if !examples.is_empty() {

@@ -27,7 +27,7 @@ pub struct Offered {
     pub version: i64,
     pub definition: Arc<Definition>,
     /// Stands in for the definition's, where an attachment changes it.
-    pub input_schema: Option<Value>,
+    pub narrowed_schema: Option<Value>,
     pub approval: Approval,
 }
 
@@ -175,7 +175,7 @@ impl Candidate {
         let offered = Offered {
             key,
             version,
-            input_schema: standing.parameters().narrow(&definition.input_schema),
+            narrowed_schema: standing.parameters().narrow(&definition.input_schema),
             approval: Approval::of(&definition, approval),
             definition,
         };
@@ -198,6 +198,11 @@ impl Candidate {
 }
 
 impl Offered {
+    /// As this caller gets it.
+    pub fn input_schema(&self) -> &Value {
+        self.narrowed_schema.as_ref().unwrap_or(&self.definition.input_schema)
+    }
+
     fn weighted_texts(&self) -> impl Iterator<Item = (&str, f32)> {
         let Definition { title, description, trigger_examples, .. } = &*self.definition;
         let names = [&self.key].into_iter().chain(title).map(|name| (name.as_str(), 2.0));

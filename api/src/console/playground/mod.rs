@@ -7,7 +7,6 @@ mod input;
 mod shape;
 
 use maud::{Markup, html};
-use serde_json::Value;
 use shared::actions::{self, Approval, Offered};
 use shared::agents::Scope;
 use shared::runs::{self, Run};
@@ -49,7 +48,7 @@ async fn open(visit: Visit, query: Form) -> Reply {
     };
     let Some(tool) = tool else { return nothing_to_run(&visit, mode) };
     let run = earlier_run(&visit, &query).await?.filter(|run| run.summary.action == tool.key);
-    let input = Input::showing(schema(tool), run.as_ref().map(|run| &*run.input));
+    let input = Input::showing(tool.input_schema(), run.as_ref().map(|run| &*run.input));
     page(&visit, &offered, tool, &input, &Form::default(), run.as_ref())
 }
 
@@ -57,7 +56,7 @@ async fn submit(visit: Visit, form: Form) -> Reply {
     let Visit { app, caller, .. } = &visit;
     let offered = actions::offered(app, caller).await?;
     let tool = find(&offered, form.text("tool"))?;
-    let mut input = Input::as_sent(schema(tool), &form);
+    let mut input = Input::as_sent(tool.input_schema(), &form);
     let ran = async {
         match input.edit(&form)? {
             true => Ok(None),
@@ -78,10 +77,6 @@ async fn submit(visit: Visit, form: Form) -> Reply {
 
 fn find<'a>(offered: &'a [Offered], key: &str) -> Result<&'a Offered> {
     offered.iter().find(|tool| tool.key == key).ok_or_else(|| Error::not_found("tool", key))
-}
-
-fn schema(tool: &Offered) -> &Value {
-    tool.input_schema.as_ref().unwrap_or(&tool.definition.input_schema)
 }
 
 async fn earlier_run(visit: &Visit, query: &Form) -> Result<Option<Run>> {
