@@ -92,7 +92,10 @@ async fn ctrl_c_leaves_no_store_with_credentials_behind() {
     command.env("TMPDIR", scratch.path());
     let mut eval = Terminal::start(command);
     world.model.until_asked(Role::Draft, 1).await;
+    let store = std::fs::read_dir(&scratch).unwrap().next().unwrap().unwrap().path();
+    let files = ["toolsmith.db", "secret.key"].map(|name| store.join(name));
+    assert!(files.iter().all(|file| file.exists()));
 
     assert_eq!(eval.interrupt().await.code(), Some(1));
-    assert_eq!(std::fs::read_dir(&scratch).unwrap().count(), 0);
+    assert!(!files.iter().any(|file| file.exists()));
 }
