@@ -61,6 +61,13 @@ pub(crate) async fn connect_directly(url: &str) -> anyhow::Result<PgConnection> 
     let connected = timeout(SHORTEST_PATIENCE, PgConnection::connect_with(&options(url)?)).await;
     let mut connection = connected.map_err(|_| silence())??;
     connection.execute(QUIET).await?;
+    let encoding = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut connection);
+    let encoding: String = encoding.await?;
+    // `SQL_ASCII` stores any bytes as they come.
+    ensure!(
+        encoding == "UTF8" || encoding == "SQL_ASCII",
+        "its encoding, {encoding}, cannot hold every text; make one with ENCODING 'UTF8'"
+    );
     Ok(connection)
 }
 

@@ -45,6 +45,19 @@ async fn a_newer_release_s_store_is_refused_and_an_older_one_s_backup_is_upgrade
     assert!(std::fs::read(&file).unwrap() == before, "restoring changed the backup");
 }
 
+#[tokio::test]
+#[ignore = "needs PostgreSQL; .ci/run includes it"]
+async fn a_database_that_cannot_hold_every_text_is_refused() {
+    let store = Store::new(&[]).await;
+    let latin = shared::ids::new("latin");
+    let create = format!("CREATE DATABASE {latin} ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0");
+    store.sql(&create).await;
+    let mut url = url::Url::parse(&store.env["TOOLSMITH_DATABASE_URL"]).unwrap();
+    url.set_path(&latin);
+
+    mentions(&store.says(1, &["init", "--database-url", url.as_str()]).await, &["LATIN1", "UTF8"]);
+}
+
 impl Store {
     /// Takes back one migration, as if the release before it had made the store.
     async fn downgrade(&self) {
