@@ -47,7 +47,7 @@ impl Bus {
             .set_number_of_retries(1);
         let redis = Commands::new(client.get_connection_manager_lazy(config.clone())?);
         if let Err(error) = redis.probe().await {
-            if !may_be_away || is_denied(&error) {
+            if !may_be_away || is_fault_of_url(&error) {
                 // Its source would say the same again.
                 bail!("{error}");
             }
@@ -70,10 +70,11 @@ impl Bus {
     }
 }
 
-/// The URL's password is missing or wrong, or its user may do too little.
-fn is_denied(error: &redis::RedisError) -> bool {
+/// The URL's password or database is wrong, or its user may do too little.
+fn is_fault_of_url(error: &redis::RedisError) -> bool {
     error.kind() == redis::ErrorKind::AuthenticationFailed
         || matches!(error.code(), Some("NOAUTH" | "WRONGPASS" | "NOPERM"))
+        || error.detail().is_some_and(|detail| detail.contains("DB index is out of range"))
 }
 
 impl Relay {

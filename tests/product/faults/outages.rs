@@ -198,7 +198,7 @@ async fn a_job_whose_data_redis_has_evicted_is_dropped() {
 
 #[tokio::test]
 #[ignore = "needs Redis; .ci/run includes it"]
-async fn a_redis_password_that_is_missing_or_wrong_stops_the_start() {
+async fn a_redis_url_that_cannot_work_stops_the_start() {
     let redis = OwnRedis::new().await;
     redis.ask(&["CONFIG", "SET", "requirepass", "p@ss"]).await.unwrap();
     let url = |query| format!("{}?{query}", redis.url());
@@ -208,6 +208,7 @@ async fn a_redis_password_that_is_missing_or_wrong_stops_the_start() {
     for (wrong, cause) in [
         (redis.url(), "NOAUTH"),
         (url("pass=other"), "WRONGPASS"),
+        (url("pass=p%40ss&db=99"), "DB index"),
         ("localhost:6379".to_owned(), "write it as redis://"),
     ] {
         let said = store.says(1, &["audit", "--redis-url", &wrong]).await;
