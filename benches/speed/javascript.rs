@@ -76,9 +76,9 @@ async fn in_the_sandbox(work: &Work, base_url: &str) -> Measured {
     let mut output = Value::Null;
     let mut run = async |_| {
         let job = Job {
-            implementation: Implementation::Javascript { code: work.code.into() },
+            implementation: Implementation::Javascript { code: work.code.into() }.into(),
             input: work.input.clone(),
-            targets: vec![target.clone()],
+            targets: vec![target.clone().into()],
             operations: None,
             writes: Writes::Allowed,
             limits: Limits::default(),

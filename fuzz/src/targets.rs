@@ -82,9 +82,9 @@ pub fn template(text: &str) {
         extra_origins: Vec::new(),
     };
     let job = Job {
-        implementation,
+        implementation: implementation.into(),
         input,
-        targets: vec![target],
+        targets: vec![target.into()],
         operations: None,
         writes: Writes::Allowed,
         limits: Limits::default(),

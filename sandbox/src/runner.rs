@@ -14,10 +14,10 @@ use crate::{
 
 /// Everything that one run needs.
 pub struct Job {
-    pub implementation: Implementation,
+    pub implementation: Arc<Implementation>,
     pub input: Value,
     /// The first is the tool's own.
-    pub targets: Vec<Target>,
+    pub targets: Vec<Arc<Target>>,
     /// `None` allows any path on the tool's own connector.
     pub operations: Option<Vec<Declared>>,
     pub writes: Writes,

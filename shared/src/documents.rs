@@ -51,7 +51,7 @@ type Entries = HashMap<String, (Timestamp, Outcome)>;
 pub struct Shelf<'a> {
     app: &'a App,
     link: &'a Link,
-    target: Target,
+    target: Arc<Target>,
     edition: String,
     entries: Entries,
     turn: OnceCell<Turn>,

@@ -7,7 +7,7 @@ mod hop;
 mod permit;
 mod trace;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -34,7 +34,7 @@ const MAX_IN_FLIGHT: usize = 16;
 pub(crate) struct Session {
     egress: Egress,
     /// The first is the tool's own.
-    targets: Vec<Target>,
+    targets: Vec<Arc<Target>>,
     operations: Option<Vec<Declared>>,
     writes: Writes,
     limits: Limits,
@@ -47,13 +47,13 @@ pub(crate) struct Session {
 impl Session {
     pub fn new(
         egress: Egress,
-        targets: Vec<Target>,
+        targets: Vec<Arc<Target>>,
         operations: Option<Vec<Declared>>,
         writes: Writes,
         limits: Limits,
     ) -> Self {
         Self {
-            scrubber: Scrubber::new(&targets),
+            scrubber: Scrubber::new(targets.iter().map(Arc::as_ref)),
             started: Instant::now(),
             in_flight: Semaphore::new(MAX_IN_FLIGHT),
             trace: Mutex::default(),

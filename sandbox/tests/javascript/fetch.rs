@@ -140,7 +140,7 @@ async fn another_connector_is_reached_by_name() {
     let sandbox = Sandbox::new(Egress::new(allowed).unwrap(), None);
     let mut job =
         bench.job("await fetch('/notes', {connector: 'other', method: 'POST', body: 'a'})");
-    job.targets.push(target("other", other.address));
+    job.targets.push(target("other", other.address).into());
     let pattern = "POST /notes".parse().unwrap();
     job.operations = Some(vec![Declared { connector: "other".into(), pattern }]);
     bench.sandbox.warm_up().await.unwrap();
@@ -184,7 +184,7 @@ async fn a_network_error_can_be_caught_and_otherwise_keeps_its_code() {
     let allowed = Allowed { sockets: vec![address], ..Allowed::default() };
     let sandbox = Sandbox::new(Egress::new(allowed).unwrap(), None);
     let run = async |body| {
-        let job = Job { targets: vec![target("hangs-up", address)], ..bench.job(body) };
+        let job = Job { targets: vec![target("hangs-up", address).into()], ..bench.job(body) };
         sandbox.run(job).await.unwrap().result
     };
 

@@ -30,9 +30,9 @@ impl Bench {
 
     pub fn module_job(&self, code: &str) -> Job {
         Job {
-            implementation: Implementation::Javascript { code: code.into() },
+            implementation: Implementation::Javascript { code: code.into() }.into(),
             input: json!({}),
-            targets: vec![target("api", self.api.address)],
+            targets: vec![target("api", self.api.address).into()],
             operations: None,
             writes: Writes::Allowed,
             limits: Limits::default(),

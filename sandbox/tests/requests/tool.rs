@@ -43,9 +43,9 @@ pub struct Tool(pub Job);
 impl Tool {
     pub fn new(api: &Api, implementation: Implementation) -> Self {
         Self(Job {
-            implementation,
+            implementation: implementation.into(),
             input: json!({}),
-            targets: vec![target(api.url("/v1"), json!({"type": "none"}))],
+            targets: vec![target(api.url("/v1"), json!({"type": "none"})).into()],
             operations: None,
             writes: Writes::Allowed,
             limits: Limits::default(),
@@ -74,7 +74,7 @@ impl Tool {
     }
 
     pub fn on(self, change: impl FnOnce(&mut Target)) -> Self {
-        self.with(|job| change(&mut job.targets[0]))
+        self.with(|job| change(std::sync::Arc::make_mut(&mut job.targets[0])))
     }
 
     pub fn input(self, input: Value) -> Self {

@@ -110,7 +110,7 @@ async fn another_connector_needs_a_declaration_and_gets_its_own_credentials() {
         running(&api, "await fetch('/a', input); return 1;")
             .input(json!({"connector": connector}))
             .auth(json!({"type": "bearer", "token": "for-api"}))
-            .with(|job| job.targets.push(Target { connector: "chat".into(), ..second }))
+            .with(|job| job.targets.push(Target { connector: "chat".into(), ..second }.into()))
     };
     assert!(tool("mail").fails(FailureCode::RequestNotAllowed).await.contains("chat"));
     tool("chat").fails(FailureCode::RequestNotAllowed).await;

@@ -1,5 +1,7 @@
 //! Step one of a build: every free check, and then the hold.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
@@ -111,7 +113,8 @@ async fn accept(
 ) -> Result<String> {
     let Caller { workspace_id, agent_id, .. } = caller;
     let hold = checked_hold(app, hold)?;
-    let targets = links.iter().map(|link| link.open(app)).collect::<Result<Vec<_>>>()?;
+    let targets = links.iter().map(|link| link.open(app).map(Arc::unwrap_or_clone));
+    let targets = targets.collect::<Result<Vec<_>>>()?;
     let brief = &brief.without_credentials(&targets);
     let example = json!(brief.example_input).to_string();
     if sandbox::scrubbed(&targets, example.clone()) != example {

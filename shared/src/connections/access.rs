@@ -1,5 +1,7 @@
 //! A connection made ready to send: here an OAuth grant becomes a plain bearer credential.
 
+use std::sync::Arc;
+
 use sandbox::Target;
 use url::Url;
 
@@ -8,7 +10,7 @@ use super::oauth::{self, TokenId};
 use crate::{App, Result};
 
 pub(crate) struct Access {
-    pub target: Target,
+    pub target: Arc<Target>,
     token: Option<TokenId>,
 }
 
@@ -20,8 +22,8 @@ impl Link {
             return Ok(Access { target, token: None });
         }
         let (grant, token) = Box::pin(oauth::current(app, &self.connection_id, self.key())).await?;
-        target.credentials =
-            grant.authorizing(target.credentials).ok_or_else(|| self.unauthorized())?;
+        let credentials = grant.authorizing(target.credentials.clone());
+        Arc::make_mut(&mut target).credentials = credentials.ok_or_else(|| self.unauthorized())?;
         Ok(Access { target, token: Some(token) })
     }
 

@@ -1,6 +1,6 @@
 //! Choosing the connection for a run or a build, and opening it.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Context;
 use sandbox::{Credentials, Target};
@@ -27,7 +27,7 @@ pub struct Link {
     #[sqlx(flatten)]
     supply: TokenSupply,
     #[sqlx(skip)]
-    opened: OnceLock<Target>,
+    opened: OnceLock<Arc<Target>>,
 }
 
 macro_rules! select_links {
@@ -74,12 +74,12 @@ impl Link {
     }
 
     /// Knows every secret, for scrubbing, but sends no access token: [`Link::access`] adds that.
-    pub(crate) fn open(&self, app: &App) -> Result<Target> {
+    pub(crate) fn open(&self, app: &App) -> Result<Arc<Target>> {
         if let Some(target) = self.opened.get() {
             return Ok(target.clone());
         }
         let target = self.unseal(app)?;
-        Ok(self.opened.get_or_init(|| target).clone())
+        Ok(self.opened.get_or_init(|| target.into()).clone())
     }
 
     fn unseal(&self, app: &App) -> Result<Target> {
@@ -202,7 +202,11 @@ pub(crate) async fn for_testing(
 }
 
 /// Credentials that the connector's own origin takes, for reading its spec.
-pub(crate) async fn login(app: &App, workspace_id: &str, of: &Connector) -> Result<Option<Target>> {
+pub(crate) async fn login(
+    app: &App,
+    workspace_id: &str,
+    of: &Connector,
+) -> Result<Option<Arc<Target>>> {
     let link: Option<Link> = sql!(
         select_links!("AND c.id = $2 AND n.base_url IS NULL ORDER BY n.id LIMIT 1"),
         workspace_id,

@@ -105,7 +105,7 @@ pub async fn replace(
         true => connections::login(app, &caller.workspace_id, &old).await?,
         false => None,
     };
-    let reading = match read_spec(app, &profile, new.openapi, login.as_ref()).await? {
+    let reading = match read_spec(app, &profile, new.openapi, login.as_deref()).await? {
         None => old.kept_spec(app, &profile).await?,
         given => given,
     };

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
-use sandbox::{Declared, Failure, FailureCode, Job, Journal, Limits, Outcome, Writes};
+use sandbox::{
+    Declared, Failure, FailureCode, Implementation, Job, Journal, Limits, Outcome, Writes,
+};
 use serde_json::Value;
 
 use crate::actions::{Definition, schema};
@@ -27,7 +29,7 @@ struct Parts {
 }
 
 enum Executor {
-    Sandbox,
+    Sandbox(Arc<Implementation>),
     Web(web::Tool),
     External(Box<external::Call>),
 }
@@ -40,11 +42,12 @@ impl Plan {
         };
         let external = external::Call::of(&definition).map(Box::new).map(Executor::External);
         let web = || web::Tool::of(&definition.implementation).map(Executor::Web);
+        let sandbox = || Executor::Sandbox(definition.implementation.clone().into());
         Ok(Self(Arc::new(Parts {
             links: definition.connectors().into_iter().map(link_of).collect::<Result<_>>()?,
             validator: schema::validator(app, "input_schema", &definition.input_schema)?,
             operations: definition.declared()?,
-            executor: external.or_else(web).unwrap_or(Executor::Sandbox),
+            executor: external.or_else(web).unwrap_or_else(sandbox),
             definition,
         })))
     }
@@ -124,9 +127,9 @@ impl Call {
         let mut outcome = match &plan.executor {
             Executor::External(call) => Box::pin(call.execute(app, input, limits)).await?,
             Executor::Web(tool) => Box::pin(tool.execute(app, input, limits)).await?,
-            Executor::Sandbox => {
+            Executor::Sandbox(implementation) => {
                 let job = Job {
-                    implementation: plan.definition.implementation.clone(),
+                    implementation: implementation.clone(),
                     input,
                     targets: accesses.iter().map(|access| access.target.clone()).collect(),
                     operations: plan.operations.clone(),

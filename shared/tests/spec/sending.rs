@@ -39,9 +39,9 @@ async fn sent(path: &str, operation: Value, input: Value) -> String {
         extra_origins: Vec::new(),
     };
     let job = Job {
-        implementation,
+        implementation: implementation.into(),
         input,
-        targets: vec![target],
+        targets: vec![target.into()],
         operations: None,
         writes: Writes::Allowed,
         limits: Limits::default(),
