@@ -114,7 +114,7 @@ impl Session {
 }
 
 pub async fn open_existing(settings: Settings) -> anyhow::Result<App> {
-    store::require_existing(&settings)?;
+    store::require_existing(&settings).await?;
     App::open(settings).await
 }
 

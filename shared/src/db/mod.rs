@@ -30,6 +30,7 @@ use crate::store::{Presence, migrations};
 
 /// Room for every statement, with each size of those that take many rows.
 const PREPARED_STATEMENTS: usize = 500;
+pub(crate) const CANNOT_OPEN_POSTGRES: &str = "cannot open the database in TOOLSMITH_DATABASE_URL";
 
 pub(crate) enum Db {
     /// SQLite has one writer at a time, so waiting in line for one connection beats retrying.
@@ -50,7 +51,7 @@ impl Db {
     pub async fn open(settings: &Settings, presence: &Presence) -> anyhow::Result<Self> {
         if let Some(url) = given(&settings.database_url) {
             let opened = Postgres::open(url, settings.lease(), presence).await.map(Self::Postgres);
-            return opened.context("cannot open the database in TOOLSMITH_DATABASE_URL");
+            return opened.context(CANNOT_OPEN_POSTGRES);
         }
         let folder = settings.data_dir()?;
         let opened = Self::sqlite(&folder, &settings.sqlite_file()?).await;

@@ -26,11 +26,10 @@ const END_OPEN_WORK: [&str; 2] = [
 /// Only reads, so a newer release backs a store up without upgrading it. The file appears whole.
 pub async fn back_up(settings: &Settings, file: &Path) -> anyhow::Result<Copied> {
     ensure!(!file.exists(), "{} exists already; name a new file", file.display());
-    require_existing(settings)?;
+    require_existing(settings).await?;
     let mut store = Direct::open(settings).await?;
     store.begin().await?;
-    let versions = store.versions().await;
-    let versions = versions.context("cannot read the store; has `toolsmith init` set it up?")?;
+    let versions = store.versions().await.context("cannot read the store")?;
 
     let unwritable = || format!("cannot write {}", file.display());
     let folder = std::path::absolute(file)?.with_file_name("");
@@ -74,7 +73,7 @@ pub async fn move_to_postgres(settings: &Settings) -> anyhow::Result<(Copied, St
         "name the PostgreSQL database to move to, in TOOLSMITH_DATABASE_URL"
     );
     let on_sqlite = settings.clone().on_own_store(settings.data_dir()?);
-    require_existing(&on_sqlite)?;
+    require_existing(&on_sqlite).await?;
     let mut source = Alone::open(&on_sqlite).await?;
     let vault = Vault::of(&source.store.installation().await?, &on_sqlite)?;
     let copied = fill(settings, &mut source.store, &[]).await?;

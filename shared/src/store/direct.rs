@@ -12,7 +12,7 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection, Row, SqliteConnection};
 use super::installation::Installation;
 use super::schema::{self, Column, Kind};
 use crate::config::{Settings, given};
-use crate::db::connect_directly;
+use crate::db::{CANNOT_OPEN_POSTGRES, connect_directly};
 
 pub(super) enum Direct {
     Sqlite(SqliteConnection),
@@ -42,10 +42,7 @@ impl Direct {
         let Some(url) = given(&settings.database_url) else {
             return Self::sqlite(&settings.sqlite_file()?, |options| options).await;
         };
-        let connection = connect_directly(url).await;
-        Ok(Self::Postgres(
-            connection.context("cannot open the database in TOOLSMITH_DATABASE_URL")?,
-        ))
+        Ok(Self::Postgres(connect_directly(url).await.context(CANNOT_OPEN_POSTGRES)?))
     }
 
     pub async fn sqlite(

@@ -67,7 +67,7 @@ pub(super) struct Alone {
 impl Alone {
     /// Makes the store if there is none, and brings its schema up to date.
     pub async fn open(settings: &Settings) -> anyhow::Result<Self> {
-        if super::require_existing(settings).is_err() {
+        if !super::exists(settings).await? {
             Db::open(settings, &Presence::default()).await?.close().await;
         }
         let mut alone = Self::lock(settings, Direct::open(settings).await?).await?;

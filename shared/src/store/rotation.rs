@@ -36,7 +36,7 @@ pub struct Rotated {
 
 /// A key that is kept in the data folder is generated, unless one is given.
 pub async fn rotate_key(settings: &Settings, new_key: Option<&str>) -> anyhow::Result<Rotated> {
-    require_existing(settings)?;
+    require_existing(settings).await?;
     let key_file = KeyFile::of(settings)?;
     let new = match (new_key, &key_file) {
         (Some(key), _) => Vault::from_base64(key).context("TOOLSMITH_NEW_SECRET_KEY")?,

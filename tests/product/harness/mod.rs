@@ -126,7 +126,8 @@ impl Drop for Store {
         if was_used && !std::thread::panicking() {
             let audit = self.command(&["audit"]).output().unwrap();
             let said = String::from_utf8_lossy(&[audit.stdout, audit.stderr].concat()).into_owned();
-            assert!(audit.status.success(), "the ledger does not add up: {said}");
+            let is_sound = audit.status.success() || said.contains("there is no store");
+            assert!(is_sound, "the ledger does not add up: {said}");
         }
     }
 }

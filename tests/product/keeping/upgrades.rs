@@ -58,6 +58,16 @@ async fn a_database_that_cannot_hold_every_text_is_refused() {
     mentions(&store.says(1, &["init", "--database-url", url.as_str()]).await, &["LATIN1", "UTF8"]);
 }
 
+#[tokio::test]
+#[ignore = "needs PostgreSQL; .ci/run includes it"]
+async fn a_mistyped_database_neither_becomes_a_store_nor_passes_the_audit() {
+    let store = Store::new(&[]).await;
+    for command in [&["audit"][..], &["credit", "1"], &["backup", &store.path("a.backup")]] {
+        mentions(&store.says(1, command).await, &["there is no store", "TOOLSMITH_DATABASE_URL"]);
+    }
+    assert_eq!(store.count("pg_tables WHERE schemaname = 'public'").await, 0);
+}
+
 impl Store {
     /// Takes back one migration, as if the release before it had made the store.
     async fn downgrade(&self) {
