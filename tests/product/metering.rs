@@ -71,8 +71,14 @@ async fn each_reported_token_is_priced_once() {
         with_usage(finish("end_of_turn"), counted(1000, 100)),
         json!({"usage": null, "cost": 12}),
     ];
+    let parts = json!([
+        {"type": "thinking", "thinking": [{"type": "text", "text": "{"}]},
+        {"type": "text", "text": GIVING_UP},
+    ]);
+    let in_parts = json!({"choices": [{"delta": {"content": parts}, "finish_reason": "stop"}]});
 
     for (reply, cost) in [
+        (Say::Chunks(vec![with_usage(in_parts, counted(1000, 100))]), "0.0045"),
         (reporting(counted(1000, 100)), "0.0045"),
         (Say::Chunks(on_every_chunk), "0.0045"),
         (Say::Chunks(oddities), "0.0045"),
@@ -101,6 +107,19 @@ async fn the_default_model_pays_for_what_it_writes_to_the_cache() {
 }
 
 #[tokio::test]
+async fn a_gateway_may_be_given_by_its_endpoint_and_may_ask_for_the_newer_cap() {
+    let model = Model::start().await;
+    let endpoint = format!("{}/chat/completions/", model.url);
+    let world = World::with(&[("OPENAI_BASE_URL", &endpoint)]).await;
+    let refusal = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.";
+    model.says(Role::Draft, [Say::Raw(400, refusal.to_owned()), Say::good_draft()]);
+    assert_ended(&world.build(brief()).await, "succeeded", "0.009");
+    let requests = [model.requests(Role::Draft), model.requests(Role::Judge)].concat();
+    let is_newer = requests.iter().map(|it| it["max_completion_tokens"].is_number());
+    assert_eq!(Vec::from_iter(is_newer), [false, true, true]);
+}
+
+#[tokio::test]
 async fn missing_usage_and_broken_streams_are_charged_by_estimate() {
     let world = World::with(&[("TOOLSMITH_MODEL_TIMEOUT_SECONDS", "6")]).await;
     for usage in [Value::Null, counted(0, 0), counted(1000, 0)] {
@@ -114,6 +133,7 @@ async fn missing_usage_and_broken_streams_are_charged_by_estimate() {
     for (reply, cause) in [
         (Say::Chunks(vec![begun()]), "it ended before the reply did"),
         (Say::Chunks(vec![with_usage(begun(), counted(1000, 1))]), "it ended before the reply did"),
+        (Say::Chunks(vec![begun(), finish("error")]), "ended the reply with an error"),
         (Say::Chunks(vec![begun(), error]), "upstream fell over"),
         (Say::Chunks(vec![begun(), finish("content_filter")]), "content filter"),
         (Say::Stall(vec![begun()]), "went silent"),
@@ -209,6 +229,13 @@ async fn a_providers_refusal_is_free_and_never_shows_the_key() {
         (vec![raw(401, &json!([error]).to_string())], 1, "model_rejected", "OPENAI_API_KEY"),
         (vec![Say::Chunks(vec![error.clone()])], 1, "model_rejected", "status 401: No good"),
         (vec![raw(429, &coded("insufficient_quota"))], 1, "model_rejected", "add credit"),
+        (vec![raw(429, &coded("credit_balance_exhausted"))], 1, "model_rejected", "add credit"),
+        (
+            vec![raw(400, "The maximum context length is 4096")],
+            1,
+            "model_rejected",
+            "less `context`",
+        ),
         (vec![raw(400, &coded("context_length_exceeded"))], 1, "model_rejected", "less `context`"),
         (vec![unreadable, raw(404, "")], 2, "model_rejected", "OPENAI_BASE_URL"),
     ] {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::price::Price;
-use super::provider::Trouble;
+use super::trouble::Trouble;
 use super::{Models, Prompt, Received, Role};
 
 /// A model that reasons first must have room to reach its one word.
@@ -26,7 +26,7 @@ impl Models {
         let mut checks = Vec::new();
         for model in [&self.main].into_iter().chain(light) {
             let (mut received, mut ignore) = (Received::default(), |_: &str| {});
-            let call = self.stream(&model.name, &prompt, MAX_TOKENS, &mut received, &mut ignore);
+            let call = self.stream(model, &prompt, MAX_TOKENS, &mut received, &mut ignore);
             let ended = tokio::time::timeout(PATIENCE, call).await.unwrap_or_else(|_| {
                 let message = format!("nothing came within {} s", PATIENCE.as_secs());
                 Err(Trouble::saying(message))

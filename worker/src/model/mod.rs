@@ -1,9 +1,11 @@
 //! The metered model: every call is sized to fit what is left of the hold, and priced.
 
 mod check;
+mod chunk;
 mod price;
 mod provider;
 mod settings;
+mod trouble;
 
 use std::time::Duration;
 
@@ -16,9 +18,10 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 pub use check::ModelCheck;
-use provider::{Provider, Trouble};
+use provider::Provider;
 use settings::Model;
 pub use settings::ModelSettings;
+use trouble::Trouble;
 
 const RETRY_DELAYS: [Duration; 3] =
     [Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(6)];
@@ -121,7 +124,7 @@ impl Models {
         }
 
         let mut received = Received::default();
-        let call = self.call(&model.name, prompt, cap, &mut received, &mut on_text);
+        let call = self.call(model, prompt, cap, &mut received, &mut on_text);
         let cut = match cancelled.run_until_cancelled(call).await {
             Some(ended) => ended?,
             None if received.was_sent => Some("the build was cancelled".to_owned()),
@@ -148,7 +151,7 @@ impl Models {
     /// Tries again only while nothing has been received, so no reply is paid for twice.
     async fn call(
         &self,
-        model: &str,
+        model: &Model,
         prompt: &Prompt,
         cap: i64,
         received: &mut Received,
@@ -177,7 +180,7 @@ impl Models {
             };
             *received = Received::default();
             let Some(delay) = delays.next().filter(|_| trouble.may_pass()) else {
-                return Err(self.unavailable(model, &trouble));
+                return Err(self.unavailable(&model.name, &trouble));
             };
             tracing::warn!(%trouble, "the model call failed; trying again");
             tokio::time::sleep(trouble.retry_after.unwrap_or(delay).min(MAX_RETRY_AFTER)).await;
@@ -186,7 +189,7 @@ impl Models {
 
     async fn stream(
         &self,
-        model: &str,
+        model: &Model,
         prompt: &Prompt,
         cap: i64,
         received: &mut Received,
@@ -231,7 +234,8 @@ impl Models {
             }
             _ if trouble.is_prompt_too_long() => (
                 "model_rejected",
-                "Give less `context`, or have the operator choose a larger model.",
+                "Give less `context`, or have the operator choose a larger model or lower \
+                 TOOLSMITH_MODEL_MAX_TOKENS.",
             ),
             Some(401 | 403) => ("model_rejected", "The operator should check OPENAI_API_KEY."),
             _ if trouble.may_pass() => ("model_unavailable", "Try again later."),

@@ -63,6 +63,10 @@ impl Price {
         KNOWN.iter().find(|(name, _)| *name == model).and_then(|(_, price)| price.parse().ok())
     }
 
+    pub fn charges_for_caching(&self) -> bool {
+        self.cache_write > self.input
+    }
+
     /// Rounded up to a nano-dollar, once.
     pub fn cost(&self, usage: &Usage) -> Money {
         let part = |tokens: i64, price: Money| i128::from(tokens) * i128::from(price.nanos());
