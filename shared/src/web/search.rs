@@ -160,7 +160,8 @@ impl SearchEngine {
         if response.status != 200 {
             let advice = match (self.provider, response.status) {
                 (Provider::Searxng, 403) => "; add json to `search.formats` in its settings.yml",
-                (_, 401 | 403) => "; check TOOLSMITH_SEARCH_API_KEY",
+                (Provider::Searxng, 429) => "; turn `server.limiter` off in its settings.yml",
+                (_, 401 | 403) | (Provider::Brave, 422) => "; check TOOLSMITH_SEARCH_API_KEY",
                 _ => "",
             };
             let (provider, status) = (self.provider, response.status);

@@ -68,13 +68,19 @@ async fn each_provider_is_asked_in_its_own_way() {
 }
 
 #[tokio::test]
-async fn an_error_never_holds_the_key() {
+async fn an_error_says_what_to_do_and_never_holds_the_key() {
     let world = World::start().await;
-    world.other.put("/search", 401, "text/plain", format!("{KEY} is not valid"));
-    let web = web("tavily", KEY, &world.other.url("/search")).unwrap().unwrap();
-    let mut errand = Errand::new(world.app.sandbox.egress());
-    let error = web.search(&mut errand, "parcels").await.unwrap_err().message;
-    assert_holds(&error, &["401", "TOOLSMITH_SEARCH_API_KEY"], &[KEY]);
+    for (provider, path, status, advice) in [
+        ("tavily", "/search", 401, "TOOLSMITH_SEARCH_API_KEY"),
+        ("brave", "/res/v1/web/search", 422, "TOOLSMITH_SEARCH_API_KEY"),
+        ("searxng", "/search", 429, "server.limiter"),
+    ] {
+        world.other.put(path, status, "text/plain", format!("{KEY} is not valid"));
+        let web = web(provider, KEY, &world.other.url("/")).unwrap().unwrap();
+        let mut errand = Errand::new(world.app.sandbox.egress());
+        let error = web.search(&mut errand, "parcels").await.unwrap_err().message;
+        assert_holds(&error, &[&status.to_string(), advice], &[KEY]);
+    }
 }
 
 #[test]
