@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t toolsmith .
-FROM rust:1.95-slim-bookworm AS build
+FROM rust:1.95-slim-trixie AS build
 WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
@@ -9,7 +9,7 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
     && mkdir /image/data
 
 # The C library and root certificates, and no shell.
-FROM gcr.io/distroless/cc-debian12:nonroot
+FROM gcr.io/distroless/cc-debian13:nonroot
 COPY --from=build /image/toolsmith /usr/local/bin/toolsmith
 COPY --from=build --chown=65532:65532 /image/data /data
 # A number, so that Kubernetes can tell that it is not root.

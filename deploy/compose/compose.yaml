@@ -59,7 +59,7 @@ services:
 
   prometheus:
     profiles: [monitoring]
-    image: prom/prometheus:v3.5.0
+    image: prom/prometheus:v3.13.2
     volumes:
       - ../monitoring:/etc/toolsmith:ro
       - prometheus:/prometheus
