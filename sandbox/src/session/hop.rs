@@ -2,10 +2,10 @@
 
 use http::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
-use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::classify::Intent;
+use super::fingerprint;
 use crate::egress::Hop;
 use crate::media::Media;
 use crate::message::{is_host_header, parse_method};
@@ -60,19 +60,11 @@ impl Hop {
     }
 
     pub(super) fn as_write(&self, target: &Target, intent: &Intent, scrubber: &Scrubber) -> Write {
-        let overrides = intent.overrides.join(",");
-        let texts =
-            [target.connector.as_str(), self.method.as_str(), &overrides, self.url.as_str()];
-        let mut hash = Sha256::new();
-        for part in texts.map(str::as_bytes).into_iter().chain([self.content()]) {
-            hash.update((part.len() as u64).to_be_bytes());
-            hash.update(part);
-        }
         Write {
             connector: target.connector.clone(),
             method: self.method.to_string(),
             url: scrubber.text(self.url.to_string()),
-            fingerprint: hex::encode(hash.finalize()),
+            fingerprint: fingerprint::of(self, &target.connector, &intent.overrides),
             body_preview: self.body.as_deref().map(|body| scrubber.preview(body)),
         }
     }

@@ -2,6 +2,7 @@
 
 mod classify;
 mod errand;
+mod fingerprint;
 mod graphql;
 mod hop;
 mod permit;

@@ -1,7 +1,9 @@
 use std::sync::{Arc, Mutex};
 
 use futures::future::BoxFuture;
-use sandbox::{FailureCode, Journal, Response, SCRUB_MARKER, Verdict, Write, Writes};
+use sandbox::{
+    FailureCode, Implementation, Journal, Response, SCRUB_MARKER, Verdict, Write, Writes,
+};
 use serde_json::json;
 
 use crate::api::{Api, json_reply, redirect};
@@ -72,6 +74,36 @@ async fn a_repeat_is_replayed_and_a_changed_write_is_sent() {
     assert_eq!(entries[0].0.url, api.url("/v1/a").as_str());
     assert_eq!(entries[0].0.body_preview.as_deref(), Some(r#"{"title":"a"}"#));
     assert!(!format!("{entries:?}").contains("k3y"));
+}
+
+#[tokio::test]
+async fn a_write_is_the_same_however_it_is_spelt() {
+    let form_data = "(() => { const form = new FormData();
+        for (const [name, value] of pairs) form.append(name, value); return form })()";
+    for (content_type, body) in [
+        ("application/json", "JSON.stringify({ z: [first, second], a: 'x y' }, null, 2), headers"),
+        ("application/x-www-form-urlencoded", "new URLSearchParams(pairs)"),
+        ("multipart/form-data", form_data),
+    ] {
+        let (api, notebook) = (Api::ok().await, Arc::default());
+        let template = json!({
+            "method": "POST", "path": "/a/b%40c", "query": {"p": "x y", "q": 1},
+            "headers": {"content-type": content_type}, "body": {"a": "x y", "z": [1, 2]},
+        });
+        journalled(Tool::template(&api, template), &notebook).output().await;
+        for (list, writes) in [("1, 2", 1), ("2, 1", 2)] {
+            let code = format!(
+                "export default async () => {{
+                    const [first, second] = [{list}], headers = {{ 'content-type': 'application/json' }};
+                    const pairs = [['z', first], ['z', second], ['a', 'x y']];
+                    await fetch('/a/b@c?q=1&p=x+y', {{ method: 'POST', body: {body} }});
+                }}"
+            );
+            let script = Tool::new(&api, Implementation::Javascript { code });
+            journalled(script, &notebook).output().await;
+            assert_eq!(api.seen().len(), writes, "{content_type} with {list}");
+        }
+    }
 }
 
 #[tokio::test]
