@@ -76,6 +76,8 @@ impl Egress {
         let client = reqwest::Client::builder()
             .dns_resolver(address::GuardedResolver(Arc::clone(&allowed)))
             .no_proxy()
+            .no_gzip()
+            .no_deflate()
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
             .connect_timeout(CONNECT_TIMEOUT)

@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use flate2::write::GzEncoder;
+use flate2::write::{GzEncoder, ZlibEncoder};
 use sandbox::FailureCode;
 use serde_json::json;
 
@@ -56,9 +56,17 @@ async fn every_kind_of_body_gives_a_sensible_output() {
 }
 
 #[tokio::test]
-async fn gzip_is_decompressed() {
-    let api = Api::start(|_| reply(200, &[("content-encoding", "gzip")], gzip(b"[1]"))).await;
-    assert_eq!(Tool::get(&api, "/a").output().await, json!([1]));
+async fn a_compressed_body_is_read_whole_or_fails() {
+    let read = async |coding: &'static str, body: Vec<u8>| {
+        let api = Api::start(move |_| reply(200, &[("content-encoding", coding)], body.clone()));
+        Tool::get(&api.await, "/a").run().await.result.map_err(|failure| failure.code)
+    };
+    let mut deflated = ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+    deflated.write_all(b"[1]").unwrap();
+    assert_eq!(read("deflate", deflated.finish().unwrap()).await, Ok(json!([1])));
+    assert_eq!(read("gzip", [gzip(b"[1,"), gzip(b"2]")].concat()).await, Ok(json!([1, 2])));
+    assert_eq!(read("gzip", Vec::new()).await, Ok(json!(null)));
+    assert_eq!(read("gzip", gzip(b"[1, 2]")[..15].into()).await, Err(FailureCode::NetworkError));
 }
 
 #[tokio::test]

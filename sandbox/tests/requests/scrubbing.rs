@@ -178,3 +178,13 @@ async fn a_network_error_does_not_quote_the_secret() {
     let message = tool.fails(FailureCode::NetworkError).await;
     assert!(message.contains(&address.to_string()) && !message.contains("key="), "{message}");
 }
+
+#[tokio::test]
+async fn a_secret_is_found_in_text_that_only_its_byte_order_mark_shows_to_be_utf_16() {
+    for headers in [&[("content-type", "application/json")][..], &[]] {
+        let text = format!("\u{feff}[\"{TOKEN}\"]");
+        let body: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let api = Api::start(move |_| reply(200, headers, body.clone())).await;
+        assert_eq!(Tool::get(&api, "/a").auth(key(TOKEN)).output().await, json!([SCRUB_MARKER]));
+    }
+}
