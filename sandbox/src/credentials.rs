@@ -16,6 +16,8 @@ use crate::message::is_host_header;
 use crate::path;
 use crate::scrub::Scrubber;
 
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
 const MAX_CREDENTIALS: usize = 16;
 const MAX_FIELD_BYTES: usize = 16 * 1024;
 
@@ -166,14 +168,14 @@ impl Auth {
 
     fn cleaned(self) -> Result<Self, String> {
         let kind = self.kind();
-        let filled = |field: &str, text: &str| match text.trim() {
+        let filled = |field: &str, text: &str| match trim(text) {
             "" => Err(format!("the {kind} credential's `{field}` is empty")),
             text => Ok(text.to_owned()),
         };
         Ok(match self {
             Self::None {} | Self::Withheld(_) => self,
             Self::Bearer { token } => {
-                let scheme = token.trim_start().split_once(' ');
+                let scheme = trim(&token).split_once(' ');
                 let scheme = scheme.filter(|(word, _)| word.eq_ignore_ascii_case("bearer"));
                 Self::Bearer { token: filled("token", scheme.map_or(&token, |(_, rest)| rest))? }
             }
@@ -185,7 +187,8 @@ impl Auth {
             }
             Self::Basic { username, password } => {
                 // Either half may be empty where the other is a key, and a password may end in a space.
-                let (username, password) = (username.trim(), password.trim_matches(['\r', '\n']));
+                let (username, password) =
+                    (trim(&username), password.trim_matches(['\r', '\n', BYTE_ORDER_MARK]));
                 if username.is_empty() && password.is_empty() {
                     return Err(
                         "the basic credential's `username` and `password` are both empty".into()
@@ -197,7 +200,7 @@ impl Auth {
                 Self::Basic { username: username.to_owned(), password: password.to_owned() }
             }
             Self::Path { value } => {
-                let value = filled("value", value.trim().trim_matches('/'))?;
+                let value = filled("value", trim(&value).trim_matches('/'))?;
                 if value.contains(['?', '#']) || path::check(&value).is_err() {
                     return Err("the path credential's `value` must be only the secret segments that follow the base URL".into());
                 }
@@ -268,4 +271,9 @@ impl fmt::Debug for Credentials {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Credentials").field(&self.kinds()).finish()
     }
+}
+
+/// Also of what a file or a web page adds unseen. An API would echo the secret without it.
+fn trim(text: &str) -> &str {
+    text.trim_matches(|it: char| it.is_whitespace() || matches!(it, BYTE_ORDER_MARK | '\u{200b}'))
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 pub(super) enum Escaping {
     Json,
     Percent,
+    Html,
     /// The line breaks in wrapped base64, which is how APIs send files.
     Wrapping,
 }
@@ -22,6 +23,7 @@ impl Unescaped {
         let (introducer, unescape): (u8, Unescape) = match escaping {
             Escaping::Json => (b'\\', unescape_json),
             Escaping::Percent => (b'%', unescape_percent),
+            Escaping::Html => (b'&', unescape_html),
             Escaping::Wrapping => (b'\n', unwrap_base64),
         };
         let (mut bytes, mut escape_ends, mut done) = (Vec::new(), Vec::new(), 0);
@@ -60,6 +62,26 @@ type Unescape = fn(&[u8], &mut Vec<u8>) -> Option<usize>;
 fn unescape_percent(text: &[u8], plain: &mut Vec<u8>) -> Option<usize> {
     plain.extend(hex::<1>(text.get(1..3)?)?);
     Some(3)
+}
+
+/// The references that encoders write, as in an error page that echoes a request.
+fn unescape_html(text: &[u8], plain: &mut Vec<u8>) -> Option<usize> {
+    let end = text.iter().take("&#x10FFFF;".len()).position(|&byte| byte == b';')?;
+    let character = match str::from_utf8(&text[1..end]).ok()? {
+        "amp" => '&',
+        "lt" => '<',
+        "gt" => '>',
+        "quot" => '"',
+        "apos" => '\'',
+        other => {
+            let digits = other.strip_prefix('#')?;
+            let (digits, radix) =
+                digits.strip_prefix(['x', 'X']).map_or((digits, 10), |it| (it, 16));
+            char::from_u32(u32::from_str_radix(digits, radix).ok()?)?
+        }
+    };
+    plain.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+    Some(end + 1)
 }
 
 fn unwrap_base64(_line_break: &[u8], plain: &mut Vec<u8>) -> Option<usize> {

@@ -139,7 +139,8 @@ impl Scrubber {
         }
         let mut found = self.needles.find(bytes);
         if layers > 0 {
-            for escaping in [Escaping::Json, Escaping::Percent, Escaping::Wrapping] {
+            for escaping in [Escaping::Json, Escaping::Percent, Escaping::Html, Escaping::Wrapping]
+            {
                 let Some(plain) = Unescaped::new(bytes, escaping) else { continue };
                 found.extend(
                     self.find(&plain.bytes, layers - 1)

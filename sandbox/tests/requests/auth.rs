@@ -112,3 +112,9 @@ fn a_base_url_is_an_origin_and_a_path() {
         assert!(!parse_base_url(text).unwrap_err().contains("s3cret"));
     }
 }
+
+#[test]
+fn what_cannot_be_seen_around_a_secret_is_dropped() {
+    let pasted = cleaned(json!({"type": "bearer", "token": "\u{feff}Bearer s3cret\u{200b}\r\n"}));
+    assert_eq!(json!(pasted.unwrap()), json!({"type": "bearer", "token": "s3cret"}));
+}

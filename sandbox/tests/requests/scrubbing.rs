@@ -43,13 +43,15 @@ async fn a_secret_is_found_however_it_is_escaped() {
             in_json(&in_json(&secret)),
             in_json(&in_json(&in_json(&secret))),
             secret.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect(),
+            secret.replace('&', "&amp;").replace('<', "&lt;").replace('/', "&#x2F;"),
+            secret.chars().map(|character| format!("&#{};", u32::from(character))).collect(),
             BASE64_STANDARD.encode(&secret),
             percent(&BASE64_STANDARD.encode(&secret)),
         ];
         let body = format!("5% \\n {} %41", forms.join(" | "));
         assert_eq!(
             scrubbed(key(&secret), &body).await,
-            format!("5% \\n {} %41", ["*"; 10].join(" | ")),
+            format!("5% \\n {} %41", ["*"; 12].join(" | ")),
             "{secret:?}"
         );
     }
