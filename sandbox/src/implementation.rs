@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
@@ -64,17 +64,17 @@ pub struct Redirect {
 pub struct Template {
     pub method: String,
     pub path: String,
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "Map::is_empty")]
     #[schema(value_type = Object)]
     pub query: Map<String, Value>,
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "Map::is_empty")]
     #[schema(value_type = Object)]
     pub headers: Map<String, Value>,
     /// Sent as JSON, unless a `content-type` header asks for a form, multipart or text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub body: Option<Value>,
     /// How a list or object is written, by query or form field. By default its name is repeated.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "BTreeMap::is_empty")]
     pub styles: BTreeMap<String, Style>,
     /// An RFC 9535 JSONPath into the response.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -90,4 +90,11 @@ pub enum Style {
     Tab,
     /// `name[key]=value`
     DeepObject,
+}
+
+/// Models write null for an optional field.
+fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    from: D,
+) -> Result<T, D::Error> {
+    Ok(Option::deserialize(from)?.unwrap_or_default())
 }

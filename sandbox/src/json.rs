@@ -26,15 +26,28 @@ pub(crate) fn read(json: &[u8]) -> serde_json::Result<Value> {
     serde_json::from_str(&json)
 }
 
-/// An integer beyond 64 bits is read as the nearest float.
-pub fn is_beyond_64_bits(number: &Number) -> bool {
-    let is_beyond = |float| float >= u64::MAX as f64 || float <= i64::MIN as f64;
-    number.is_f64() && number.as_f64().is_some_and(is_beyond)
+/// From here on, a float may be an integer that has lost digits.
+pub fn is_inexact(number: &Number) -> bool {
+    number.is_f64() && number.as_f64().is_some_and(|float| float.abs() >= (1_u64 << 53) as f64)
+}
+
+/// Makes `5.0` the `5` that a schema takes it for, and that an API wants in a path.
+pub(crate) fn drop_zero_fractions(value: &mut Value) {
+    match value {
+        Value::Number(number) if number.is_f64() && !is_inexact(number) => {
+            if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0) {
+                *number = (whole as i64).into();
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_zero_fractions),
+        Value::Object(fields) => fields.values_mut().for_each(drop_zero_fractions),
+        _ => {}
+    }
 }
 
 fn may_be_rounded(value: &Value) -> bool {
     match value {
-        Value::Number(number) => is_beyond_64_bits(number),
+        Value::Number(number) => is_inexact(number),
         Value::Array(items) => items.iter().any(may_be_rounded),
         Value::Object(fields) => fields.values().any(may_be_rounded),
         _ => false,

@@ -15,14 +15,14 @@ pub fn check(field: &str, value: &Value, max_bytes: usize) -> Result<()> {
     text::within(field, value.to_string().len(), max_bytes)
 }
 
-/// [`check`], for a value that goes to an API. An integer beyond 64 bits has been read as the
-/// nearest float, which cannot be told from a float that was meant, so both are refused.
+/// [`check`], for a value that goes to an API. An integer beyond 64 bits, or one written with a
+/// point, has been read as the nearest float. That cannot be told from a float that was meant.
 pub fn check_sendable(field: &str, value: &Value, max_bytes: usize) -> Result<()> {
     check(field, value, max_bytes)?;
     let Some(path) = path_of_inexact(value) else { return Ok(()) };
     let message = format!(
-        "`{field}` has a number beyond 64 bits at {}, which would lose digits. \
-         Give it as a string, to a tool whose schema takes one.",
+        "`{field}` has a number at {} that would lose digits. Give it as a plain integer of up to \
+         64 bits, or as a string to a tool whose schema takes one.",
         text::clip(&path, 200)
     );
     Err(Error::invalid("inexact_number", field, message))
@@ -30,7 +30,7 @@ pub fn check_sendable(field: &str, value: &Value, max_bytes: usize) -> Result<()
 
 fn path_of_inexact(value: &Value) -> Option<String> {
     match value {
-        Value::Number(number) => sandbox::is_beyond_64_bits(number).then(String::new),
+        Value::Number(number) => sandbox::is_inexact(number).then(String::new),
         Value::Array(items) => (items.iter().enumerate())
             .find_map(|(at, item)| path_of_inexact(item).map(|rest| format!("/{at}{rest}"))),
         Value::Object(fields) => (fields.iter())

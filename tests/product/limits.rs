@@ -125,7 +125,12 @@ async fn a_number_is_sent_as_it_was_given_or_refused() {
     for id in kept {
         run("template", id).await.expect(200);
     }
-    for id in ["18446744073709551617", "-9223372036854775809", "1000000000000000000000000000001"] {
+    for id in [
+        "18446744073709551617",
+        "-9223372036854775809",
+        "1000000000000000000000000000001",
+        "1234567890123456789.0",
+    ] {
         mentions(&run("template", id).await.refused(422, "inexact_number"), &["/id", "string"]);
     }
     assert_eq!(world.shop.requests(), kept.map(|id| format!("GET /items/{id}")));

@@ -1,12 +1,14 @@
 //! A template's body, encoded as its content type asks.
 
+use std::cmp::Ordering;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use super::fields::{self, Styles};
-use super::placeholder::{Text, as_text, fill};
+use super::placeholder::{Escape, Text, as_text, fill};
 use crate::media::Media;
 use crate::{Failure, path};
 
@@ -22,6 +24,7 @@ pub(super) fn encode(
         declared.map_or_else(|| "application/json".to_owned(), |(_, value)| value);
     let media = Media::of(&content_type);
     let filled = match template {
+        Value::String(text) if media == Media::Xml => Text::parse(text)?.fill(input, Xml::Markup),
         Value::String(text) => Text::parse(text)?.fill(input, escape_for(media)),
         _ => fill(template, input)?,
     };
@@ -56,18 +59,39 @@ pub(super) fn encode(
 fn escape_for(media: Media) -> fn(&str) -> String {
     match media {
         Media::Form => path::encode,
-        Media::Xml => |text| {
-            let entities =
-                [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&quot;"), ("'", "&apos;")];
-            entities
-                .iter()
-                .fold(text.to_owned(), |text, (plain, entity)| text.replace(plain, entity))
-        },
         Media::JsonLines | Media::Graphql => |text| {
             let quoted = Value::from(text).to_string();
             quoted[1..quoted.len() - 1].to_owned()
         },
         _ => str::to_owned,
+    }
+}
+
+enum Xml {
+    Markup,
+    Cdata,
+}
+
+impl Escape for Xml {
+    fn value(&self, text: &str) -> String {
+        let swaps: &[_] = match self {
+            Self::Markup => {
+                &[("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&quot;"), ("'", "&apos;")]
+            }
+            Self::Cdata => &[("]]>", "]]]]><![CDATA[>")],
+        };
+        let text = swaps.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to));
+        // With what follows, a last bracket could end the section too.
+        let may_close = matches!(self, Self::Cdata) && text.ends_with(']');
+        if may_close { text + "]]><![CDATA[" } else { text }
+    }
+
+    fn pass(&mut self, literal: &str) {
+        match literal.rfind("<![CDATA[").cmp(&literal.rfind("]]>")) {
+            Ordering::Greater => *self = Self::Cdata,
+            Ordering::Less => *self = Self::Markup,
+            Ordering::Equal => {}
+        }
     }
 }
 

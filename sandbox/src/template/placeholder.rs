@@ -22,6 +22,20 @@ pub(super) struct Placeholder {
     pub spans_segments: bool,
 }
 
+/// How an input stays one value among other text.
+pub(super) trait Escape {
+    fn value(&self, text: &str) -> String;
+
+    /// Told of the template's own text, in which the rules may change.
+    fn pass(&mut self, _literal: &str) {}
+}
+
+impl<F: Fn(&str) -> String> Escape for F {
+    fn value(&self, text: &str) -> String {
+        self(text)
+    }
+}
+
 impl Placeholder {
     pub fn value<'a>(&self, input: &'a Value) -> Option<&'a Value> {
         self.keys.iter().try_fold(input, |value, key| match value {
@@ -105,23 +119,26 @@ impl Text {
 
     /// A placeholder that stands alone keeps its value's type. Among other text, values are written
     /// with `escape`. `None` where there are placeholders and none of them has a value.
-    pub fn fill(&self, input: &Value, escape: fn(&str) -> String) -> Option<Value> {
+    pub fn fill(&self, input: &Value, escape: impl Escape) -> Option<Value> {
         match self.0.as_slice() {
             [Piece::Placeholder(alone)] => alone.value(input).cloned(),
             _ => self.interpolate(input, escape).map(Value::String),
         }
     }
 
-    pub fn interpolate(&self, input: &Value, escape: fn(&str) -> String) -> Option<String> {
+    pub fn interpolate(&self, input: &Value, mut escape: impl Escape) -> Option<String> {
         let (mut filled, mut any_present, mut any_absent) = (String::new(), false, false);
         for piece in &self.0 {
             match piece {
-                Piece::Literal(literal) => filled.push_str(literal),
+                Piece::Literal(literal) => {
+                    escape.pass(literal);
+                    filled.push_str(literal);
+                }
                 Piece::Placeholder(placeholder) => match placeholder.value(input) {
                     None | Some(Value::Null) => any_absent = true,
                     Some(value) => {
                         any_present = true;
-                        filled.push_str(&escape(&as_text(value)));
+                        filled.push_str(&escape.value(&as_text(value)));
                     }
                 },
             }

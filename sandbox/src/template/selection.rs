@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use quick_cache::sync::Cache;
+use regex::regex;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
@@ -41,6 +42,16 @@ impl Selection {
             return Err(refuse(format!(
                 "may use `{mark}` at most {most} times; write the tool in JavaScript"
             )));
+        }
+        if regex!(r"\{\{\s*input").is_match(text) {
+            return Err(refuse("cannot hold a placeholder; write the tool in JavaScript".into()));
+        }
+        let unquoted = regex!(r#"'(\\.|[^'])*'|"(\\.|[^"])*""#).replace_all(text, "");
+        if regex!(r"[^.\w]\d{16}").is_match(&unquoted) {
+            return Err(refuse(
+                "compares numbers as doubles, which cannot tell integers of 16 digits apart; write \
+                 the tool in JavaScript".into(),
+            ));
         }
         let path = JsonPath::parse(text).map_err(|error| {
             refuse(format!(

@@ -97,3 +97,23 @@ async fn multipart_carries_fields_and_files() {
         .fails(FailureCode::InvalidInput)
         .await;
 }
+
+#[tokio::test]
+async fn an_input_stays_itself_inside_cdata() {
+    let api = Api::ok().await;
+    let body = json!("<a><![CDATA[{{input.x}}{{input.y}}]]>{{input.y}}</a>");
+    let input = json!({"x": "<&]]>]]", "y": ">"});
+    sending(&api, "text/xml", body).input(input).output().await;
+    assert_eq!(api.last().text(), "<a><![CDATA[<&]]]]><![CDATA[>]]]]><![CDATA[>]]>&gt;</a>");
+}
+
+#[tokio::test]
+async fn a_whole_number_is_sent_as_one_and_null_is_no_field() {
+    let api = Api::ok().await;
+    let template = json!({
+        "method": "PUT", "path": "/a/{{input.id}}", "body": "{{input}}",
+        "query": null, "headers": null, "styles": null,
+    });
+    Tool::template(&api, template).input(json!({"id": 5.0, "of": [1e3, 0.5]})).output().await;
+    assert_eq!((&*api.last().uri, api.last().text()), ("/v1/a/5", r#"{"id":5,"of":[1000,0.5]}"#));
+}

@@ -157,3 +157,17 @@ async fn an_integer_keeps_its_digits_as_a_number_or_as_a_string() {
         json!(["a \" 18446744073709551617", 1e30, 1e20, 0.184_467_440_737_095_5])
     );
 }
+
+#[tokio::test]
+async fn a_path_that_would_select_wrongly_is_refused() {
+    let api = Api::start(|_| json_reply(200, &json!([{"id": "1234567890123456789"}]))).await;
+    let selecting =
+        |path: &str| Tool::template(&api, json!({"method": "GET", "path": "/a", "output": path}));
+    for (path, cause) in
+        [("$[?@.id=='{{input.id}}']", "placeholder"), ("$[?@.id==1234567890123456789]", "doubles")]
+    {
+        assert!(selecting(path).fails(FailureCode::InvalidImplementation).await.contains(cause));
+    }
+    let found = selecting("$[?@.id=='1234567890123456789'].id").output().await;
+    assert_eq!(found, json!(["1234567890123456789"]));
+}
