@@ -5,6 +5,8 @@ import { inspect } from "./console.js";
 const MODULES = "a tool has no modules; use globals such as fetch, URL and crypto";
 const EXPORT = "write `export default async function (input) {…}`";
 const HTTP = "use fetch";
+const BIG_INTEGERS =
+  "a JSON integer beyond 2^53 is a BigInt; compare with <, or convert with Number()";
 
 /** These stay undefined, so that code which tests for one with `typeof` takes its other path. */
 const ADVICE_FOR_MISSING_GLOBALS = new Map([
@@ -70,6 +72,7 @@ export function describeError(error, depth = 0) {
   const missing = error instanceof ReferenceError && /^(\w+) is not defined$/.exec(error.message);
   const advice = missing && ADVICE_FOR_MISSING_GLOBALS.get(missing[1]);
   if (advice) text += `; ${advice}`;
+  if (error instanceof TypeError && /bigint/i.test(error.message)) text += `; ${BIG_INTEGERS}`;
 
   const cause = error instanceof AggregateError ? error.errors[0] : error.cause;
   if (cause !== undefined && depth < 3) text += `; caused by ${describeError(cause, depth + 1)}`;

@@ -21,38 +21,35 @@ function parseSlowly(text) {
 
 /** @type {(key: string, value: unknown, context?: { source?: string }) => unknown} */
 function keepDigits(_key, value, { source = "" } = {}) {
-  return /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? BigInt(source) : value;
-}
-
-/** @param {unknown} value */
-function asJson(value) {
-  return typeof value === "bigint" ? rawJSON(String(value)) : value;
+  const isRounded = typeof value === "number" && !Number.isSafeInteger(value);
+  return isRounded && /^-?\d+$/.test(source) ? BigInt(source) : value;
 }
 
 JSON.parse = (source, reviver) => {
-  if (typeof reviver === "function") return parse(source, reviver);
   const text = `${source}`;
+  if (typeof reviver === "function") {
+    /** @type {(this: unknown, key: string, value: unknown, context?: object) => unknown} */
+    const revive = function (key, value, context) {
+      return Reflect.apply(reviver, this, [key, keepDigits(key, value, context), context]);
+    };
+    return parse(text, revive);
+  }
   const value = text.isWellFormed() ? native.parseJson(native.encode(text)) : undefined;
   return value === undefined ? parseSlowly(text) : value;
 };
 
-Object.defineProperty(BigInt.prototype, "toJSON", {
-  configurable: true,
-  writable: true,
-  value() {
-    return asJson(BigInt(this));
-  },
-});
-
 /** @type {(value: unknown, replacer?: any, space?: string | number) => string} */
 JSON.stringify = (value, replacer, space) => {
-  if (typeof replacer !== "function") return stringify(value, replacer, space);
-  // A replacer that looks for BigInts must see them, and not what `toJSON` has made of them.
-  return stringify(
-    value,
-    function (key, item) {
-      return asJson(replacer.call(this, key, typeof this[key] === "bigint" ? this[key] : item));
-    },
-    space,
-  );
+  try {
+    // This is the faster way, and the only one that takes a list of keys.
+    if (typeof replacer !== "function") return stringify(value, replacer, space);
+  } catch (error) {
+    if (!(error instanceof TypeError) || Array.isArray(replacer)) throw error;
+  }
+  /** @type {(this: unknown, key: string, item: unknown) => unknown} */
+  const replace = function (key, item) {
+    const replaced = typeof replacer === "function" ? replacer.call(this, key, item) : item;
+    return typeof replaced === "bigint" ? rawJSON(String(replaced)) : replaced;
+  };
+  return stringify(value, replace, space);
 };

@@ -1,5 +1,5 @@
-// QuickJS has no locale data. Sorting is approximated and numbers are written as in English. Other
-// options are refused, since ignoring one such as `timeZone` gives a wrong answer that looks right.
+// QuickJS has no locale data. Sorting is approximated and numbers are written as in US English.
+// Other locales and options are refused, since ignoring one gives a wrong answer that looks right.
 
 import * as native from "./native.js";
 
@@ -20,12 +20,19 @@ function localeCompare(other, _locales, options) {
   );
 }
 
+/** @param {unknown} locales */
+function checkLocale(locales = "en", advice = "toFixed") {
+  if (/^(en|en-US|default|)$/i.test(String(locales))) return;
+  throw new RangeError(`the only locale here is en-US, and not ${locales}; use ${advice}`);
+}
+
 /**
  * @this {number}
- * @param {unknown} [_locales]
+ * @param {unknown} [locales]
  * @param {{ minimumFractionDigits?: number, maximumFractionDigits?: number }} options
  */
-function formatNumber(_locales, options = {}) {
+function formatNumber(locales, options = {}) {
+  checkLocale(locales);
   const {
     minimumFractionDigits: least = 0,
     maximumFractionDigits: most = Math.max(least, 3),
@@ -46,9 +53,12 @@ Reflect.set(Number.prototype, "toLocaleString", formatNumber);
 for (const method of ["toLocaleString", "toLocaleDateString", "toLocaleTimeString"]) {
   const format = Reflect.get(Date.prototype, method);
   /** @type {(this: Date, locales?: unknown, options?: object) => string} */
-  const withoutOptions = function (_locales, options) {
-    if (!options) return format.call(this);
-    throw new TypeError(`${method} takes no options here; use toISOString or the getUTC methods`);
+  const withoutOptions = function (locales, options) {
+    const advice = "toISOString or the getUTC methods";
+    checkLocale(locales, advice);
+    if (options) throw new TypeError(`${method} takes no options here; use ${advice}`);
+    // QuickJS pads the month, the day and the hour.
+    return format.call(this).replace(/(?<![:\d])0(?=\d[/:])/g, "");
   };
   Reflect.set(Date.prototype, method, withoutOptions);
 }

@@ -83,6 +83,8 @@ async fn no_integer_is_rounded_on_its_way_through() {
     let cases = [
         ("return new Response(text).json()", exact.clone()),
         ("return new Response('\\ufeff' + text).json()", exact.clone()),
+        ("return JSON.parse(text, (key, it) => it)", exact.clone()),
+        ("return { toJSON: () => JSON.parse(text) }", exact.clone()),
         ("return JSON.parse(text)", exact),
         ("return JSON.parse(text).map((it) => typeof it)", types),
         ("return JSON.stringify(JSON.parse(text)) === text", json!(true)),

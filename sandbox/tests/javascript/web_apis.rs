@@ -176,3 +176,9 @@ async fn numbers_are_written_as_in_english() {
     let expected = json!(["1,234,567.891", "-100", "1,000.50", "1,000", "NaN"]);
     assert_eq!(Bench::new().await.output(body).await, expected);
 }
+
+#[tokio::test]
+async fn dates_are_written_as_in_english() {
+    let body = "return new Date('2024-01-05T03:04:00Z').toLocaleString('en-US')";
+    assert_eq!(Bench::new().await.output(body).await, "1/5/2024, 3:04:00 AM");
+}
