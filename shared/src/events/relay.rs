@@ -41,8 +41,9 @@ impl Bus {
             "write it as redis://:PASSWORD@HOST:6379/0, or rediss:// for TLS, with the password \
              percent-encoded",
         )?;
-        // The default of half a second turns a brief stall into an error. The relay does the retrying.
+        // The defaults, a second or less, turn a brief stall into an error. The relay does the retrying.
         let config = ConnectionManagerConfig::new()
+            .set_connection_timeout(Some(Duration::from_secs(5)))
             .set_response_timeout(Some(Duration::from_secs(10)))
             .set_number_of_retries(1);
         let redis = Commands::new(client.get_connection_manager_lazy(config.clone())?);
