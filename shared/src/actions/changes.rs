@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::versions::{self, Author, Version};
+use super::versions::{self, Author};
 use super::{Action, Approval, Basis, NewAction, basis, commit_change, visible};
 use crate::agents::{Caller, Scope};
 use crate::db::{On, Tx, sql};
@@ -64,7 +64,6 @@ async fn publish_again(app: &App, caller: &Caller, key: &str, to: Option<i64>) -
         Error::invalid("unknown_version", "version", message)
     })?;
     old.definition.require_admin_if_web(caller)?;
-    require_connectors(&mut tx, caller, key, &old).await?;
     let basis = basis::of(&mut tx, &action.id, number).await?;
     let author = Author {
         build_id: old.build.as_deref(),
@@ -101,26 +100,12 @@ pub async fn restore(app: &App, caller: &Caller, key: &str) -> Result<Action> {
     let mut tx = workspaces::begin_change(app, &caller.workspace_id).await?;
     let action = changeable(&mut tx, caller, key).await?;
     if action.deleted_at.is_some() {
-        require_connectors(&mut tx, caller, key, &action.current).await?;
+        versions::require_connectors(&mut tx, &caller.workspace_id, &action.current.definition)
+            .await?;
         set_deleted(&mut tx, caller, &action, None).await?;
         audit_log::record(&mut tx, caller, "tool.restored", key, json!({})).await?;
     }
     finish(app, tx, caller, key).await
-}
-
-/// Only live versions keep a connector from being deleted, so any other may have lost one.
-async fn require_connectors(tx: &mut Tx, caller: &Caller, key: &str, old: &Version) -> Result<()> {
-    for connector in old.definition.connectors() {
-        if !crate::connectors::exists(tx, &caller.workspace_id, connector).await? {
-            let message = format!(
-                "Version {} of `{key}` calls the connector `{connector}`, which has been deleted. \
-                 An admin adds a connector with that key; then try again.",
-                old.version
-            );
-            return Err(Error::conflict("connector_deleted", message));
-        }
-    }
-    Ok(())
 }
 
 async fn set_deleted(

@@ -69,6 +69,7 @@ pub(crate) async fn publish(
     key: &str,
     definition: &Definition,
 ) -> Result<i64> {
+    require_connectors(tx, author.workspace_id, definition).await?;
     if !definition.is_external() {
         crate::external::make_way(tx, author.workspace_id, key).await?;
     }
@@ -223,4 +224,22 @@ pub async fn versions(
 
 pub(super) async fn version(tx: &mut Tx, action_id: &str, number: i64) -> Result<Option<Version>> {
     sql!(select_versions!("AND v.version = $2"), action_id, number).optional(tx).await
+}
+
+/// Only a live version keeps a connector from being deleted, so any other may have lost one.
+pub(super) async fn require_connectors(
+    tx: &mut Tx,
+    workspace_id: &str,
+    definition: &Definition,
+) -> Result<()> {
+    for connector in definition.connectors() {
+        if !crate::connectors::exists(tx, workspace_id, connector).await? {
+            let message = format!(
+                "The tool calls the connector `{connector}`, which has been deleted. An admin adds \
+                 a connector with that key; then try again."
+            );
+            return Err(Error::conflict("connector_deleted", message));
+        }
+    }
+    Ok(())
 }

@@ -104,15 +104,6 @@ impl Lease {
     async fn publish(&self, tx: &mut Tx, open: &Open, success: &Success) -> Result<()> {
         let Self { build_id, workspace_id, .. } = self;
         let draft = open.draft.as_ref().ok_or_else(|| anyhow::anyhow!("no draft to publish"))?;
-        for connector in draft.definition.connectors() {
-            if !connectors::exists(tx, workspace_id, connector).await? {
-                let message = format!(
-                    "The connector `{connector}` was deleted during the build. An admin adds it \
-                     again; then save the build's `draft`."
-                );
-                return Err(Error::conflict("connector_deleted", message));
-            }
-        }
         let key = match &open.brief.key {
             Some(reserved) => reserved.clone(),
             None => actions::free_key(tx, workspace_id, draft.key.as_deref().unwrap_or("")).await?,
