@@ -1,4 +1,5 @@
-//! Who changed tools, policy, keys and connections. Entries are only ever added.
+//! Who changed tools, policy, keys and connections, and who answered calls.
+//! Entries are only ever added.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

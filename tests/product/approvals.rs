@@ -209,3 +209,22 @@ async fn a_user_answers_only_their_own_attended_agent_and_never_over_an_admin() 
     assert_eq!(refusal(&attended, &early).await, "attachment_changed");
     assert_eq!(world.shop.requests(), ["POST /orders/2"]);
 }
+
+#[tokio::test]
+async fn the_audit_log_says_who_answered() {
+    let world = World::new().await;
+    world.admin.save_template("order", "POST", "/orders").await.expect(201);
+    for (answer, event) in [("approve", "run.approved"), ("deny", "run.denied")] {
+        let run = world.agent.run("order", json!({})).await;
+        let id = run["id"].as_str().unwrap();
+        for status in [200, 409] {
+            world.admin.post(&format!("/v1/runs/{id}/{answer}"), json!({})).await.expect(status);
+        }
+        let log = world.admin.get(&format!("/v1/audit-log?subject={id}")).await.expect(200);
+        let [entry] = &log["data"].as_array().unwrap()[..] else { panic!("{log}") };
+        assert_eq!(
+            [&entry["event"], &entry["agent"], &entry["detail"]["tool"]],
+            [event, "admin", "order"]
+        );
+    }
+}

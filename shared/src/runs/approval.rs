@@ -7,10 +7,11 @@ use utoipa::ToSchema;
 use super::lifecycle::{Started, deadline_of_start, end_waiting, to_the_end};
 use super::{Call, Run, Status};
 use crate::agents::{Caller, Scope};
+use crate::audit_log::{self, Actor};
 use crate::db::{Json, On, Tx, sql};
 use crate::events::Notice;
 use crate::ledger::{self, Account, EntryKind};
-use crate::{App, Error, Money, Result, Timestamp, actions, audit_log, connections};
+use crate::{App, Error, Money, Result, Timestamp, actions, connections};
 
 const MAX_WAITING_PER_AGENT: usize = 25;
 const MAX_WAIT_SECONDS: i64 = 30 * 24 * 3600;
@@ -161,17 +162,20 @@ impl Waiting {
             return Err(Error::conflict("tool_deleted", "This call's tool has been deleted."));
         }
         let id = self.id.clone();
-        to_the_end(app, self.start(app.clone())).await?;
+        to_the_end(app, self.start(app.clone(), caller.agent_id.clone())).await?;
         super::get(app, caller, &id).await
     }
 
-    async fn start(self, app: App) -> Result<()> {
+    async fn start(self, app: App, answerer_id: String) -> Result<()> {
         let (id, workspace_id, agent_id) = (&self.id, &self.workspace_id, &self.agent_id);
         let definition = actions::definition(&app, &self.action_id, self.version).await?;
         let links = connections::by_ids(&app, workspace_id, &self.connection_ids).await?;
-        let input = actions::with_fixed(self.input.0, &self.fixed);
+        let input = actions::with_fixed(self.input.0.clone(), &self.fixed);
         let call = Call::prepare(&app, &definition, input, &links)?;
-        admit(&app, Account { workspace_id, agent_id, subject: id }).await?;
+        let mut tx = app.db.begin().await?;
+        admit(&app, &mut tx, Account { workspace_id, agent_id, subject: id }).await?;
+        self.note(&mut tx, &answerer_id, "run.approved").await?;
+        tx.commit().await?;
         Started { id, workspace_id, action_id: &self.action_id, version: self.version }
             .execute(&app, call)
             .await?;
@@ -180,17 +184,26 @@ impl Waiting {
     }
 
     async fn cancel(self, app: &App, caller: &Caller) -> Result<Run> {
-        if !end_waiting(app, &self.id, Status::Denied).await? {
+        let mut tx = app.db.begin().await?;
+        if !end_waiting(&mut tx, &self.id, Status::Denied).await? {
             return Err(not_waiting());
         }
+        self.note(&mut tx, &caller.agent_id, "run.denied").await?;
+        tx.commit().await?;
+        app.bus.publish(&self.id, Notice::Changed);
         super::get(app, caller, &self.id).await
+    }
+
+    async fn note(&self, tx: &mut Tx, agent_id: &str, event: &'static str) -> Result<()> {
+        let actor = Actor { workspace_id: &self.workspace_id, agent_id };
+        let detail = json!({"tool": self.action_key, "version": self.version});
+        audit_log::record(tx, actor, event, &self.id, detail).await
     }
 }
 
 /// Charges a waiting run and marks it as running.
-async fn admit(app: &App, account: Account<'_>) -> Result<()> {
+async fn admit(app: &App, tx: &mut Tx, account: Account<'_>) -> Result<()> {
     let (price, now) = (app.settings.run_price, Timestamp::now());
-    let mut tx = app.db.begin().await?;
     let admitted = sql!(
         "UPDATE runs SET status = 'running', cost = $2, deadline = $3
          WHERE id = $1 AND status = 'pending_approval' AND deadline > $4",
@@ -199,13 +212,13 @@ async fn admit(app: &App, account: Account<'_>) -> Result<()> {
         deadline_of_start(app, now),
         now,
     );
-    if admitted.run(&mut tx).await? == 0 {
+    if admitted.run(&mut *tx).await? == 0 {
         return Err(not_waiting());
     }
     if price > Money::ZERO {
-        ledger::spend(&mut tx, account, EntryKind::RunCharge, price).await?;
+        ledger::spend(tx, account, EntryKind::RunCharge, price).await?;
     }
-    tx.commit().await
+    Ok(())
 }
 
 fn not_waiting() -> Error {

@@ -12,7 +12,7 @@ use super::writes::{self, Ending, Opening, Write, Written};
 use super::{Call, Run, RunSummary, Status, approval};
 use crate::actions::{self, Approval};
 use crate::agents::{Caller, Scope};
-use crate::db::{Json, sql};
+use crate::db::{Json, On, sql};
 use crate::events::Notice;
 use crate::ledger::{self, Account, EntryKind};
 use crate::telemetry::metrics;
@@ -258,20 +258,21 @@ pub(crate) async fn end_overdue(app: &App) -> Result<()> {
     for (id, status) in &overdue {
         match status {
             Status::Running => refund(app, id, interruption()).await?,
-            _ => drop(end_waiting(app, id, Status::Expired).await?),
+            _ => {
+                end_waiting(app.db.writer(), id, Status::Expired).await?;
+                app.bus.publish(id, Notice::Changed);
+            }
         }
     }
     Ok(())
 }
 
 /// False if the run is no longer waiting.
-pub(super) async fn end_waiting(app: &App, id: &str, status: Status) -> Result<bool> {
+pub(super) async fn end_waiting(on: impl Into<On<'_>>, id: &str, status: Status) -> Result<bool> {
     let ended = sql!(
         "UPDATE runs SET status = $2, deadline = NULL WHERE id = $1 AND status = 'pending_approval'",
         id,
         status,
     );
-    let ended = ended.run(app.db.writer()).await? == 1;
-    app.bus.publish(id, Notice::Changed);
-    Ok(ended)
+    Ok(ended.run(on).await? == 1)
 }
