@@ -70,7 +70,7 @@ impl<T: DeserializeOwned> FromRequest<App> for CallWith<T> {
     }
 }
 
-/// Refuses a body that is too large, as bytes or as JSON.
+/// Refuses a body that is too large, as bytes or as JSON. Drops a byte-order mark.
 pub async fn read_body(request: Request) -> Result<Bytes, Error> {
     let too_large = |message| Error::new(Kind::TooLarge, "too_large", message);
     let bytes =
@@ -83,7 +83,7 @@ pub async fn read_body(request: Request) -> Result<Bytes, Error> {
     if str::from_utf8(&bytes).is_ok_and(|text| has_more_values(text, MAX_BODY_VALUES)) {
         return Err(too_large(format!("The body holds more than {MAX_BODY_VALUES} JSON values.")));
     }
-    Ok(bytes)
+    Ok(bytes.slice_ref(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)))
 }
 
 fn malformed(why: String) -> Error {
@@ -92,12 +92,11 @@ fn malformed(why: String) -> Error {
 
 async fn read_json(request: Request) -> Result<Value, Error> {
     let bytes = read_body(request).await?;
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     if bytes.trim_ascii().is_empty() {
         return Ok(json!({}));
     }
-    let text =
-        str::from_utf8(bytes).map_err(|why| malformed(format!("The body is not UTF-8: {why}.")))?;
+    let text = str::from_utf8(&bytes)
+        .map_err(|why| malformed(format!("The body is not UTF-8: {why}.")))?;
     match serde_json::from_str(text) {
         Ok(body @ Value::Object(_)) => Ok(body),
         Ok(_) => Err(malformed("The body must be a JSON object.".to_owned())),

@@ -39,6 +39,15 @@ async fn every_revision_lists_and_calls_with_no_session() {
 }
 
 #[tokio::test]
+async fn a_byte_order_mark_makes_no_difference() {
+    let world = World::new().await;
+    let ping = json!({"jsonrpc": "2.0", "id": 1, "method": "ping"});
+    let request = Mcp { revision: "2025-11-25", ..Mcp::of(&world.agent) }.post("ping", json!({}));
+    let answer = Client::send(request.body(format!("\u{feff}{ping}"))).await.expect(200);
+    assert_eq!(answer["result"], json!({}));
+}
+
+#[tokio::test]
 async fn a_request_needs_a_key_and_this_servers_own_host_and_origin() {
     let world = World::with(&[("TOOLSMITH_PUBLIC_URL", "https://tools.example")]).await;
     let list = |client: &Client| Mcp::of(client).post("tools/list", json!({}));
