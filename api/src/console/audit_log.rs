@@ -33,7 +33,7 @@ async fn list(visit: Visit, form: Form) -> Reply {
     let body = html! {
         (ui::header("Audit log")
             .about(
-                "Every change to tools, policy, keys and connections, and every answer to a waiting call.",
+                "Every change to tools, policy, keys and connections, and every approval.",
             ))
         @if page.data.is_empty() && !is_filtered {
             (ui::empty(
