@@ -48,3 +48,12 @@ async fn with_a_model_it_is_judged_and_drafted_only_where_the_example_does_not_f
     assert_eq!(build["steps"][0]["ok"], false, "{build}");
     assert!(!world.model.requests(Role::Draft).is_empty());
 }
+
+#[tokio::test]
+async fn an_operation_that_several_connectors_have_needs_one_named() {
+    let world = World::with(&NO_MODEL).await;
+    world.shop.connect(&world.admin, "outlet", "reads").await;
+    let brief = json!({"description": "Get an item.", "operation": "getItem"});
+    let refusal = world.admin.post("/v1/builds", brief).await.refused(422, "connector_required");
+    mentions(&refusal, &["shop", "outlet"]);
+}

@@ -98,7 +98,12 @@ async fn find_operation(app: &App, links: Vec<Link>, name: &str) -> Result<(Link
         0 if !has_spec => "`operation` needs a connector that has a spec.".to_owned(),
         0 if closest.is_empty() => format!("The spec has no operation `{name}`."),
         0 => format!("The spec has no operation `{name}`. The closest: {}.", closest.join(", ")),
-        _ => format!("Several connectors have `{name}`. Name one as `connector`."),
+        _ => {
+            let keys = Vec::from_iter(found.iter().map(|(link, _)| link.key())).join(", ");
+            let message =
+                format!("Several connectors have `{name}`. Name one as `connector`: {keys}.");
+            return Err(Error::invalid("connector_required", "connector", message));
+        }
     };
     Err(Error::invalid("unknown_operation", "operation", message))
 }
