@@ -4,10 +4,13 @@
 use http::header::CONTENT_TYPE;
 use memchr::memmem;
 use mime::Mime;
-use percent_encoding::percent_decode_str;
+use percent_encoding::{percent_decode, percent_decode_str};
+use regex::regex;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
-use url::{Position, form_urlencoded};
+use url::Position;
 
+use super::graphql;
 use crate::egress::Hop;
 use crate::json;
 use crate::media::Media;
@@ -23,7 +26,7 @@ pub(super) fn of(hop: &Hop, connector: &str, overrides: &[String]) -> String {
     let query = form(url.query().unwrap_or_default().as_bytes());
     let content = content(hop).unwrap_or_else(|| vec![hop.content().into()]);
     let mut hash = Sha256::new();
-    for parts in [heads.map(Vec::from).into(), path.collect(), query, content] {
+    for parts in [heads.map(Vec::from).into(), path.collect(), query, aims(hop), content] {
         hash.update((parts.len() as u64).to_be_bytes());
         for part in parts {
             hash.update((part.len() as u64).to_be_bytes());
@@ -33,34 +36,79 @@ pub(super) fn of(hop: &Hop, connector: &str, overrides: &[String]) -> String {
     hex::encode(hash.finalize())
 }
 
+/// The headers that do a URL's job. Any other may change between attempts, as a request id does.
+fn aims(hop: &Hop) -> Parts {
+    let aim = regex!(
+        r"(target|action|destination|source|-arg|slug|disposition|path|file-?name|range|offset)$"
+    );
+    let headers = hop.headers.iter().filter(|(name, _)| aim.is_match(name.as_str()));
+    let mut lines: Parts = headers
+        .map(|(name, value)| [name.as_ref(), &b":"[..], value.as_bytes()].concat())
+        .collect();
+    lines.sort();
+    lines
+}
+
 /// `None` where only the bytes can be compared.
 fn content(hop: &Hop) -> Option<Parts> {
-    match hop.media()? {
-        Media::Json => {
-            let mut value = json::read(hop.content()).ok()?;
-            value.sort_all_objects();
-            Some(vec![value.to_string().into()])
+    let body = hop.content();
+    match hop.media() {
+        // `fetch` labels a string as text.
+        Some(Media::Json | Media::Text) | None => Some(vec![json_text(body)?]),
+        Some(Media::JsonLines) => {
+            body.trim_ascii().split(|byte| *byte == b'\n').map(json_text).collect()
         }
-        Media::Form => Some(form(hop.content())),
-        Media::Multipart => {
+        Some(Media::Graphql) => Some(vec![graphql::tokens(str::from_utf8(body).ok()?)?.into()]),
+        Some(Media::Form) => Some(form(body)),
+        Some(Media::Multipart) => {
             let mime: Mime = hop.headers.get(CONTENT_TYPE)?.to_str().ok()?.parse().ok()?;
-            let boundary = format!("--{}", mime.get_param(mime::BOUNDARY)?);
-            let (body, mut from) = (hop.content(), 0);
-            let ends = memmem::find_iter(body, &boundary).chain([body.len()]);
-            let mut parts: Parts = ends
-                .map(|end| body[std::mem::replace(&mut from, end + boundary.len())..end].into())
-                .collect();
-            // By the line that names it, so that the items of a list keep their order.
-            parts.sort_by_cached_key(|part| part.split(|it| *it == b'\n').nth(1).map(Vec::from));
-            Some(parts)
+            Some(multipart(body, mime.get_param(mime::BOUNDARY)?.as_str()))
         }
-        _ => None,
+        Some(Media::Xml | Media::Other) => None,
     }
 }
 
-/// Names and values in turn. The items of a list keep their order.
+fn json_text(body: &[u8]) -> Option<Vec<u8>> {
+    let mut value = json::read(body).ok()?;
+    value.sort_all_objects();
+    json::drop_zero_fractions(&mut value);
+    if let Some(document) = value["query"].as_str().and_then(graphql::tokens) {
+        value["query"] = Value::String(document);
+    }
+    Some(value.to_string().into())
+}
+
+/// Names and values in turn, as bytes, because a form need not be UTF-8.
 fn form(encoded: &[u8]) -> Parts {
-    let mut pairs: Vec<_> = form_urlencoded::parse(encoded).into_owned().collect();
-    pairs.sort_by(|one, other| one.0.cmp(&other.0));
-    pairs.into_iter().flat_map(|(name, value)| [name.into(), value.into()]).collect()
+    let decode = |text: &[u8]| {
+        let spaced = Vec::from_iter(text.iter().map(|&it| if it == b'+' { b' ' } else { it }));
+        Vec::from_iter(percent_decode(&spaced))
+    };
+    let pairs = encoded.split(|byte| *byte == b'&').filter(|pair| !pair.is_empty());
+    let mut pairs = Vec::from_iter(pairs.map(|pair| {
+        let mut halves = pair.splitn(2, |byte| *byte == b'=').map(decode);
+        [(); 2].map(|()| halves.next().unwrap_or_default())
+    }));
+    // The items of a list keep their order, and so do the fields of each, as in `a[][b]`.
+    pairs.sort_by_cached_key(|[name, _]| {
+        name[..memmem::find(name, b"[]").unwrap_or(name.len())].to_vec()
+    });
+    pairs.concat()
+}
+
+fn multipart(body: &[u8], boundary: &str) -> Parts {
+    let (boundary, mut from) = (format!("--{boundary}"), 0);
+    let ends = memmem::find_iter(body, &boundary).chain([body.len()]);
+    let mut parts: Parts = ends
+        .map(|end| body[std::mem::replace(&mut from, end + boundary.len())..end].into())
+        .collect();
+    let disposition = |part: &Vec<u8>| part.split(|byte| *byte == b'\n').nth(1).map(Vec::from);
+    // `FormData` writes a text field's line breaks as CRLF.
+    for part in &mut parts {
+        if disposition(part).is_some_and(|line| memmem::find(&line, b"filename=").is_none()) {
+            part.retain(|byte| *byte != b'\r');
+        }
+    }
+    parts.sort_by_cached_key(disposition);
+    parts
 }

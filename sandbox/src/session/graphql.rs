@@ -1,7 +1,7 @@
 //! Whether a request to the GraphQL endpoint holds only queries. In doubt, it does not.
 
-use apollo_parser::Parser;
 use apollo_parser::cst::Definition;
+use apollo_parser::{Lexer, Parser, SyntaxTree, TokenKind};
 use http::Method;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -72,14 +72,29 @@ fn documents(hop: &Hop) -> Option<Vec<String>> {
     Some(documents)
 }
 
-fn is_query(document: &str) -> bool {
+/// The document without its layout and its comments, if it is one.
+pub(super) fn tokens(document: &str) -> Option<String> {
+    parse(document)?;
+    let tokens = Lexer::new(document).flatten().filter(|token| {
+        !matches!(token.kind(), TokenKind::Whitespace | TokenKind::Comma | TokenKind::Comment)
+    });
+    Some(Vec::from_iter(tokens.map(|token| token.data())).join(" "))
+}
+
+fn parse(document: &str) -> Option<SyntaxTree> {
     let tree = Parser::new(document).recursion_limit(MAX_DEPTH).token_limit(MAX_TOKENS).parse();
-    tree.errors().next().is_none()
-        && tree.document().definitions().all(|definition| match definition {
+    let is_sound = tree.errors().next().is_none();
+    is_sound.then_some(tree)
+}
+
+fn is_query(document: &str) -> bool {
+    parse(document).is_some_and(|tree| {
+        tree.document().definitions().all(|definition| match definition {
             Definition::OperationDefinition(operation) => {
                 operation.operation_type().is_none_or(|kind| kind.query_token().is_some())
             }
             Definition::FragmentDefinition(_) => true,
             _ => false,
         })
+    })
 }

@@ -81,21 +81,24 @@ async fn a_write_is_the_same_however_it_is_spelt() {
     let form_data = "(() => { const form = new FormData();
         for (const [name, value] of pairs) form.append(name, value); return form })()";
     for (content_type, body) in [
-        ("application/json", "JSON.stringify({ z: [first, second], a: 'x y' }, null, 2), headers"),
+        (
+            "application/json",
+            "JSON.stringify({ z: [first, second], a: 'x\\n y' }, null, 2), headers",
+        ),
         ("application/x-www-form-urlencoded", "new URLSearchParams(pairs)"),
         ("multipart/form-data", form_data),
     ] {
         let (api, notebook) = (Api::ok().await, Arc::default());
         let template = json!({
             "method": "POST", "path": "/a/b%40c", "query": {"p": "x y", "q": 1},
-            "headers": {"content-type": content_type}, "body": {"a": "x y", "z": [1, 2]},
+            "headers": {"content-type": content_type}, "body": {"a": "x\n y", "z": [1, 2]},
         });
         journalled(Tool::template(&api, template), &notebook).output().await;
         for (list, writes) in [("1, 2", 1), ("2, 1", 2)] {
             let code = format!(
                 "export default async () => {{
                     const [first, second] = [{list}], headers = {{ 'content-type': 'application/json' }};
-                    const pairs = [['z', first], ['z', second], ['a', 'x y']];
+                    const pairs = [['z', first], ['z', second], ['a', 'x\\n y']];
                     await fetch('/a/b@c?q=1&p=x+y', {{ method: 'POST', body: {body} }});
                 }}"
             );
@@ -103,6 +106,32 @@ async fn a_write_is_the_same_however_it_is_spelt() {
             journalled(script, &notebook).output().await;
             assert_eq!(api.seen().len(), writes, "{content_type} with {list}");
         }
+    }
+}
+
+#[tokio::test]
+async fn only_what_the_api_would_notice_makes_a_write_new() {
+    let typed = |content_type: &str, body: &str| json!({"headers": {"content-type": content_type}, "body": body});
+    let form = |body| typed("application/x-www-form-urlencoded", body);
+    let lines = |body| typed("application/x-ndjson", body);
+    let header = |name: &str, value: &str| json!({"headers": {name: value}});
+    let graphql = |document: &str| json!({"body": {"query": document}});
+    for (first, second, writes) in [
+        (json!({"body": {"b": 5.0, "a": 1}}), typed("text/plain", r#"{"a": 1, "b": 5}"#), 1),
+        (lines(r#"{"a":1,"b":2}"#), lines(r#"{"b":2,"a":1}"#), 1),
+        (graphql("mutation { a(b: 1, c: 2) }"), graphql("mutation {\n  a(b:1 c:2) # Adds\n}"), 1),
+        (graphql(r#"mutation { a(b: "x y") }"#), graphql(r#"mutation { a(b: "x  y") }"#), 2),
+        (header("x-request-id", "1"), header("x-request-id", "2"), 1),
+        (header("X-Amz-Target", "Create"), header("X-Amz-Target", "Delete"), 2),
+        (form("n=%E9"), form("n=%E8"), 2),
+        (form("i[][n]=a&i[][q]=1&i[][n]=b"), form("i[][n]=a&i[][n]=b&i[][q]=1"), 2),
+    ] {
+        let (api, notebook) = (Api::ok().await, Arc::default());
+        for mut template in [first.clone(), second] {
+            (template["method"], template["path"]) = (json!("POST"), json!("/a"));
+            journalled(Tool::template(&api, template), &notebook).output().await;
+        }
+        assert_eq!(api.seen().len(), writes, "{first}");
     }
 }
 
