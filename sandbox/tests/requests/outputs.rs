@@ -15,7 +15,14 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
 
 #[tokio::test]
 async fn every_kind_of_body_gives_a_sensible_output() {
-    let cases: [(u16, Option<&str>, &[u8], _); 16] = [
+    let cases: [(u16, Option<&str>, &[u8], _); 18] = [
+        (200, Some("text/html"), b"<meta charset=koi8-r>\xd1", json!("<meta charset=koi8-r>я")),
+        (
+            200,
+            Some("text/xml"),
+            b"<?xml encoding='latin1'?>\xe9",
+            json!("<?xml encoding='latin1'?>é"),
+        ),
         (204, None, b"", json!(null)),
         (200, Some("application/json"), b"\n", json!(null)),
         (200, Some("application/json;"), b"\xef\xbb\xbf[1]", json!([1])),
@@ -64,7 +71,12 @@ async fn a_compressed_body_is_read_whole_or_fails() {
     let mut deflated = ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
     deflated.write_all(b"[1]").unwrap();
     assert_eq!(read("deflate", deflated.finish().unwrap()).await, Ok(json!([1])));
-    assert_eq!(read("gzip", [gzip(b"[1,"), gzip(b"2]")].concat()).await, Ok(json!([1, 2])));
+    assert_eq!(
+        read("gzip", [gzip(b"[1,"), gzip(b"2]"), b"\n".into()].concat()).await,
+        Ok(json!([1, 2]))
+    );
+    assert_eq!(read("UTF-8", b"[1]".into()).await, Ok(json!([1])));
+    assert_eq!(read("br", b"[1]".into()).await, Err(FailureCode::NetworkError));
     assert_eq!(read("gzip", Vec::new()).await, Ok(json!(null)));
     assert_eq!(read("gzip", gzip(b"[1, 2]")[..15].into()).await, Err(FailureCode::NetworkError));
 }
