@@ -4,7 +4,7 @@ use regex::{Captures, regex};
 use serde_json::{Number, Value};
 
 /// Stray bytes and half of an escaped pair, as where an API has cut an emoji, become U+FFFD. An
-/// integer that would lose digits becomes a string.
+/// integer beyond 64 bits becomes a string.
 pub(crate) fn read(json: &[u8]) -> serde_json::Result<Value> {
     if let Ok(value) = serde_json::from_slice(json)
         && !may_be_rounded(&value)
@@ -20,7 +20,7 @@ pub(crate) fn read(json: &[u8]) -> serde_json::Result<Value> {
     });
     let string_or_number = regex!(r#""(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*"#);
     let json = string_or_number.replace_all(&json, |token: &Captures| match &token[0] {
-        integer if loses_digits(integer) => format!("\"{integer}\""),
+        integer if is_beyond_64_bits(integer) => format!("\"{integer}\""),
         other => other.to_owned(),
     });
     serde_json::from_str(&json)
@@ -54,10 +54,9 @@ fn may_be_rounded(value: &Value) -> bool {
     }
 }
 
-fn loses_digits(token: &str) -> bool {
+fn is_beyond_64_bits(token: &str) -> bool {
     let digits = token.strip_prefix('-').unwrap_or(token);
     digits.bytes().all(|byte| byte.is_ascii_digit())
         && token.parse::<i64>().is_err()
         && token.parse::<u64>().is_err()
-        && token.parse::<f64>().is_ok_and(|float| float.to_string() != token)
 }

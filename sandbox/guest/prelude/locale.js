@@ -27,7 +27,7 @@ function checkLocale(locales = "en", advice = "toFixed") {
 }
 
 /**
- * @this {number}
+ * @this {number | bigint}
  * @param {unknown} [locales]
  * @param {{ minimumFractionDigits?: number, maximumFractionDigits?: number }} options
  */
@@ -40,15 +40,18 @@ function formatNumber(locales, options = {}) {
   } = options;
   const [other] = Object.keys(others);
   if (other) throw new TypeError(`toLocaleString has no option '${other}' here; use toFixed`);
-  if (!(Math.abs(this) < 1e21)) return String(this);
+  if (typeof this === "number" && !(Math.abs(this) < 1e21)) return String(this);
 
-  const [whole, digits = ""] = this.toFixed(most).split(".");
+  const [whole, digits = ""] = (typeof this === "number" ? this.toFixed(most) : `${this}`).split(
+    ".",
+  );
   const fraction = digits.replace(/0+$/, "").padEnd(least, "0");
   return whole.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction && `.${fraction}`);
 }
 
 Reflect.set(String.prototype, "localeCompare", localeCompare);
 Reflect.set(Number.prototype, "toLocaleString", formatNumber);
+Reflect.set(BigInt.prototype, "toLocaleString", formatNumber);
 
 for (const method of ["toLocaleString", "toLocaleDateString", "toLocaleTimeString"]) {
   const format = Reflect.get(Date.prototype, method);

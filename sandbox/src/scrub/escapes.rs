@@ -73,6 +73,11 @@ fn unescape_html(text: &[u8], plain: &mut Vec<u8>) -> Option<usize> {
         "gt" => '>',
         "quot" => '"',
         "apos" => '\'',
+        "plus" => '+',
+        "sol" => '/',
+        "equals" => '=',
+        "lowbar" => '_',
+        "period" => '.',
         other => {
             let digits = other.strip_prefix('#')?;
             let (digits, radix) =

@@ -81,9 +81,11 @@ impl Escape for Xml {
             Self::Cdata => &[("]]>", "]]]]><![CDATA[>")],
         };
         let text = swaps.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to));
-        // With what follows, a last bracket could end the section too.
-        let may_close = matches!(self, Self::Cdata) && text.ends_with(']');
-        if may_close { text + "]]><![CDATA[" } else { text }
+        // Its ends could join the text around it to end the section too.
+        let reopen = |is_near: bool| {
+            if is_near && matches!(self, Self::Cdata) { "]]><![CDATA[" } else { "" }
+        };
+        format!("{}{text}{}", reopen(text.starts_with([']', '>'])), reopen(text.ends_with(']')))
     }
 
     fn pass(&mut self, literal: &str) {

@@ -98,8 +98,8 @@ async fn no_integer_is_rounded_on_its_way_through() {
             json!(r#"["1"]"#),
         ),
         (
-            "return [1e20, 2 ** 70, JSON.parse('\"\\ud83d\"').charCodeAt(0)]",
-            json!([1e20, 2_f64.powi(70), 0xd83d]),
+            "return [1e21, 2 ** 70, JSON.parse('\"\\ud83d\"').charCodeAt(0)]",
+            json!([1e21, 2_f64.powi(70), 0xd83d]),
         ),
     ];
     let bench = Bench::new().await;

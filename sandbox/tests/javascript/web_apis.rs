@@ -171,9 +171,9 @@ async fn locale_compare_sorts_as_people_expect() {
 
 #[tokio::test]
 async fn numbers_are_written_as_in_english() {
-    let body = "return [[1234567.8912], [-100], [1000.5, {minimumFractionDigits: 2}],
+    let body = "return [[1234567.8912], [1000n], [-100], [1000.5, {minimumFractionDigits: 2}],
         [999.9, {maximumFractionDigits: 0}], [NaN]].map(([n, options]) => n.toLocaleString('en', options))";
-    let expected = json!(["1,234,567.891", "-100", "1,000.50", "1,000", "NaN"]);
+    let expected = json!(["1,234,567.891", "1,000", "-100", "1,000.50", "1,000", "NaN"]);
     assert_eq!(Bench::new().await.output(body).await, expected);
 }
 

@@ -101,10 +101,13 @@ async fn multipart_carries_fields_and_files() {
 #[tokio::test]
 async fn an_input_stays_itself_inside_cdata() {
     let api = Api::ok().await;
-    let body = json!("<a><![CDATA[{{input.x}}{{input.y}}]]>{{input.y}}</a>");
-    let input = json!({"x": "<&]]>]]", "y": ">"});
+    let body = json!("<a><![CDATA[{{input.x}}]{{input.y}}]]>{{input.y}}</a>");
+    let input = json!({"x": "<&]]>]", "y": "]>"});
     sending(&api, "text/xml", body).input(input).output().await;
-    assert_eq!(api.last().text(), "<a><![CDATA[<&]]]]><![CDATA[>]]]]><![CDATA[>]]>&gt;</a>");
+    assert_eq!(
+        api.last().text(),
+        "<a><![CDATA[<&]]]]><![CDATA[>]]]><![CDATA[]]]><![CDATA[]>]]>]&gt;</a>"
+    );
 }
 
 #[tokio::test]

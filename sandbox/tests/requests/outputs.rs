@@ -155,7 +155,7 @@ async fn an_integer_keeps_its_digits_as_a_number_or_as_a_string() {
     };
     let integers: Vec<_> = (0..200).map(|_| integer()).collect();
     let others =
-        r#""a \" 18446744073709551617", 1e30, 100000000000000000000, 0.18446744073709551617"#;
+        r#""a \" 18446744073709551617", 1e30, 250000000000000000000000, 0.18446744073709551617"#;
     let body = format!("[[{}], [{others}]]", integers.join(","));
     let api = Api::start(move |_| reply(200, &[], body.clone())).await;
     let output = Tool::template(&api, json!({"method": "GET", "path": "/a"})).run().await;
@@ -166,7 +166,12 @@ async fn an_integer_keeps_its_digits_as_a_number_or_as_a_string() {
     }
     assert_eq!(
         output[1],
-        json!(["a \" 18446744073709551617", 1e30, 1e20, 0.184_467_440_737_095_5])
+        json!([
+            "a \" 18446744073709551617",
+            1e30,
+            "250000000000000000000000",
+            0.184_467_440_737_095_5
+        ])
     );
 }
 

@@ -43,7 +43,11 @@ async fn a_secret_is_found_however_it_is_escaped() {
             in_json(&in_json(&secret)),
             in_json(&in_json(&in_json(&secret))),
             secret.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect(),
-            secret.replace('&', "&amp;").replace('<', "&lt;").replace('/', "&#x2F;"),
+            secret
+                .replace('&', "&amp;")
+                .replace('<', "&lt;")
+                .replace('/', "&#x2F;")
+                .replace('+', "&plus;"),
             secret.chars().map(|character| format!("&#{};", u32::from(character))).collect(),
             BASE64_STANDARD.encode(&secret),
             percent(&BASE64_STANDARD.encode(&secret)),
