@@ -77,7 +77,12 @@ async fn each_reported_token_is_priced_once() {
     ]);
     let in_parts = json!({"choices": [{"delta": {"content": parts}, "finish_reason": "stop"}]});
 
+    let whole = json!({"choices": [{"message": {"content": GIVING_UP}, "finish_reason": "stop"}]});
+    let whole = with_usage(whole, counted(1000, 100));
+
     for (reply, cost) in [
+        (Say::Raw(200, format!("data:\n\ndata: ping\n\ndata: {whole}\n\n")), "0.0045"),
+        (Say::Whole(whole), "0.0045"),
         (Say::Chunks(vec![with_usage(in_parts, counted(1000, 100))]), "0.0045"),
         (reporting(counted(1000, 100)), "0.0045"),
         (Say::Chunks(on_every_chunk), "0.0045"),
@@ -235,6 +240,12 @@ async fn a_providers_refusal_is_free_and_never_shows_the_key() {
             1,
             "model_rejected",
             "less `context`",
+        ),
+        (
+            vec![Say::Whole(json!({"object": "error", "code": "401", "message": "No."}))],
+            1,
+            "model_rejected",
+            "401: No.",
         ),
         (vec![raw(400, &coded("context_length_exceeded"))], 1, "model_rejected", "less `context`"),
         (vec![unreadable, raw(404, "")], 2, "model_rejected", "OPENAI_BASE_URL"),

@@ -30,6 +30,8 @@ pub enum Say {
     Chunks(Vec<Value>),
     /// These chunks, and then only keep-alive comments.
     Stall(Vec<Value>),
+    /// One JSON body with a 200, and no stream.
+    Whole(Value),
     /// This status and body, with `Retry-After: 0`.
     Raw(u16, String),
     After(Gate, Box<Say>),
@@ -192,6 +194,7 @@ async fn respond(say: Say) -> Response {
         ])),
         Say::Chunks(chunks) => events(stream::iter(chunks)),
         Say::Stall(chunks) => events(stream::iter(chunks).chain(stream::pending())),
+        Say::Whole(body) => Json(body).into_response(),
         Say::Raw(status, body) => {
             (StatusCode::from_u16(status).unwrap(), [("retry-after", "0")], body).into_response()
         }

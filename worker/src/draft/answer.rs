@@ -1,6 +1,7 @@
 //! What the drafter's reply amounts to.
 
 use serde_json::{Map, Value};
+use shared::text::clip;
 
 use super::written::{ORDINARY_FIELDS, TELLING_FIELDS};
 use crate::model::Reply;
@@ -52,7 +53,8 @@ impl Answer {
                 Err("its code must be one whole js block, with `export default`".into())
             }
             (Self::Draft(fields), _) if fields.is_empty() => {
-                Err("it holds no JSON object of the form asked for".into())
+                let start = clip(reply.text.trim(), 200);
+                Err(format!("it holds no JSON object of the form asked for, and begins {start:?}"))
             }
             _ => Ok(answer),
         }

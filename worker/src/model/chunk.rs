@@ -21,7 +21,8 @@ impl Chunk {
         if let Some(trouble) = Trouble::within(event) {
             return Err(trouble);
         }
-        let (choice, delta) = (&event["choices"][0], &event["choices"][0]["delta"]);
+        let choice = &event["choices"][0];
+        let delta = choice.get("delta").unwrap_or(&choice["message"]);
         let finish_reason = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty());
         if finish_reason == Some("error") {
             return Err(Trouble::saying("the provider ended the reply with an error"));

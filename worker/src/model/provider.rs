@@ -1,6 +1,7 @@
 //! One streamed chat completion. async-openai is only the transport: its retries would resend paid
 //! calls unseen, and its strict types refuse what compatible servers really send.
 
+use std::future::ready;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use async_openai::error::OpenAIError;
 use async_openai::middleware::HttpRequestFactory;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
-use reqwest::header::HeaderMap;
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use serde_json::{Value, json};
 use shared::config::given;
 use shared::text::clip;
@@ -83,6 +84,10 @@ impl Provider {
                 opened => break opened.map_err(|trouble| self.without_key(trouble))?,
             }
         };
+        // Such as `data: ping`.
+        let events = events.filter(|event| {
+            ready(!matches!(event, Err(OpenAIError::JSONDeserialize(_, it)) if !it.contains('{')))
+        });
         let chunks = events.map_err(Trouble::from).and_then(async |event| Chunk::read(&event));
         Ok(chunks.map_err(|trouble| self.without_key(trouble)).boxed())
     }
@@ -132,7 +137,7 @@ async fn send(
 ) -> Result<reqwest::Response, OpenAIError> {
     let response = http.execute(request.build().await?).await?;
     if response.status().is_success() {
-        return Ok(response);
+        return as_events(response).await;
     }
     let status = Some(response.status().as_u16());
     let retry_after = asked_wait(response.headers());
@@ -140,6 +145,17 @@ async fn send(
     let said = serde_json::from_str(&body).ok().and_then(|body: Value| Trouble::within(&body));
     let said = said.unwrap_or_else(|| Trouble::saying(body));
     Err(OpenAIError::Boxed(Box::new(Trouble { status, retry_after, ..said })))
+}
+
+/// A server that does not stream, or that fails with a 200, answers with one JSON object.
+async fn as_events(response: reqwest::Response) -> Result<reqwest::Response, OpenAIError> {
+    let content_type = response.headers().get(CONTENT_TYPE);
+    if !content_type.is_some_and(|it| it.as_bytes().starts_with(b"application/json")) {
+        return Ok(response);
+    }
+    let body = response.text().await?;
+    let whole = serde_json::from_str::<Value>(&body);
+    Ok(http::Response::new(whole.map_or(body, |event| format!("data: {event}\n\n"))).into())
 }
 
 #[cfg(test)]

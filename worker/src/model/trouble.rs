@@ -25,10 +25,14 @@ impl Trouble {
     /// The error that a body or a streamed event holds.
     pub fn within(body: &Value) -> Option<Self> {
         // Some servers wrap it in a list.
-        let error = body.get(0).unwrap_or(body).get("error").filter(|error| !error.is_null())?;
+        let body = body.get(0).unwrap_or(body);
+        let error = if body["object"] == "error" { body } else { &body["error"] };
+        if error.is_null() {
+            return None;
+        }
         let message = error["message"].as_str().or(error.as_str());
         Some(Self {
-            status: error["code"].as_u64().and_then(|code| code.try_into().ok()),
+            status: error["code"].to_string().trim_matches('"').parse().ok(),
             names: format!("{} {}", error["code"], error["type"]),
             retry_after: None,
             message: message.map_or_else(|| error.to_string(), str::to_owned),
@@ -39,15 +43,19 @@ impl Trouble {
     pub fn is_out_of_credit(&self) -> bool {
         let name =
             regex!("insufficient_quota|credit_balance_exhausted|(usage|spend)_limit_exceeded");
-        self.status == Some(402) || name.is_match(&self.names)
+        self.status == Some(402)
+            || name.is_match(&self.names)
+            || self.message.contains("credit balance is too low")
     }
 
     /// Most servers have no name for it.
     pub fn is_prompt_too_long(&self) -> bool {
-        let words = regex!("(?i)context (length|size|window)|prompt is too long");
+        let words = regex!(
+            "(?i)context (length|size|window)|prompt is too long|token count.*exceeds|max_tokens is too large"
+        );
         self.status == Some(413)
             || self.names.contains("context_length_exceeded")
-            || self.status == Some(400) && words.is_match(&self.message)
+            || matches!(self.status, None | Some(400)) && words.is_match(&self.message)
     }
 
     pub fn asks_for(&self, field: &str) -> bool {
