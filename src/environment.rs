@@ -19,7 +19,7 @@ const UNASKED_FILE: &str = ".env";
 pub struct Arguments {
     /// A file of NAME=VALUE lines, such as .env, for variables that are not set
     #[arg(long, env = "TOOLSMITH_ENV_FILE", global = true, value_name = "FILE")]
-    env_file: Option<PathBuf>,
+    pub env_file: Option<PathBuf>,
 }
 
 /// Changes the environment, so it must run before any thread starts.

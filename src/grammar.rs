@@ -1,5 +1,8 @@
 //! What applies to every flag: which help shows it, and how a secret is given. And completions.
 
+use std::cell::RefCell;
+use std::path::PathBuf;
+
 use clap::{Arg, Command, CommandFactory, FromArgMatches};
 
 use crate::output::Stream::Stdout;
@@ -21,8 +24,16 @@ Give a secret as @FILE to keep it out of the command line.";
 
 type ReadSecret = fn(&str) -> Result<String, String>;
 
+thread_local! {
+    /// Noted aside, because a flag's parser gives only its value.
+    static SECRET_FILES: RefCell<Vec<PathBuf>> = RefCell::default();
+}
+
 pub fn parse() -> Cli {
-    parse_with(read_secret)
+    let mut cli = parse_with(read_secret);
+    let files = SECRET_FILES.take().into_iter().chain(cli.environment.env_file.clone());
+    cli.settings.secret_files = files.filter_map(|file| input::place_on_disk(&file)).collect();
+    cli
 }
 
 /// Leaves secrets unread, because a pipe can be read only once.
@@ -63,6 +74,7 @@ fn is_shown(command: &str, setting: &Arg) -> bool {
 
 fn read_secret(given: &str) -> Result<String, String> {
     let secret = input::text(given).map_err(|why| format!("{why:#}"))?;
+    SECRET_FILES.with_borrow_mut(|files| files.extend(given.strip_prefix('@').map(PathBuf::from)));
     match given.starts_with('@') && secret.trim().is_empty() {
         true => Err("the file is empty".to_owned()),
         false => Ok(secret),

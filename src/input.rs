@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
 use serde::de::DeserializeOwned;
@@ -26,6 +26,12 @@ pub fn file(path: &Path) -> anyhow::Result<String> {
     };
     let text = read().with_context(|| format!("cannot read {}", path.display()))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// The real path of what [`file`] reads. None for a pipe or a terminal.
+pub fn place_on_disk(path: &Path) -> Option<PathBuf> {
+    let path = if path == "-" { "/dev/stdin".into() } else { under_home(path) };
+    path.canonicalize().ok().filter(|path| path.is_file())
 }
 
 /// The argument itself or, as with curl, the file that follows an `@`.

@@ -102,6 +102,10 @@ pub struct Settings {
     #[arg(skip)]
     pub allow_sockets: Vec<SocketAddr>,
 
+    /// The files that secrets were read from, which no local server may open.
+    #[arg(skip)]
+    pub secret_files: Vec<PathBuf>,
+
     #[command(flatten)]
     pub search: SearchSettings,
 

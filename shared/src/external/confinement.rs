@@ -53,7 +53,7 @@ impl Folders {
 
     /// Whether this machine can hold a server to them. Asked at every start, since paths change.
     pub(super) fn check(&self, app: &App, args: &[String]) -> Result<()> {
-        let private = private_folders(app)?;
+        let private = private_paths(app)?;
         for (field, paths) in [("folders.read", &self.read), ("folders.write", &self.write)] {
             for path in paths {
                 check_named(path, &private).map_err(|why| {
@@ -90,7 +90,7 @@ impl Folders {
         let shared = (SYSTEM.into_iter().chain(LINKED_SETTINGS).map(PathBuf::from))
             .chain(RUNTIME_PARTS.map(|part| programs.with_file_name(part)))
             .chain([runtime.to_owned()]);
-        let private = private_folders(app)?;
+        let private = private_paths(app)?;
         let shared =
             shared.flat_map(|path| path.canonicalize()).flat_map(|it| around(it, &private));
         let mut reach = self.clone();
@@ -101,8 +101,8 @@ impl Folders {
     }
 }
 
-/// The data folder, which also holds every server's home, and the cache folder.
-fn private_folders(app: &App) -> anyhow::Result<Vec<PathBuf>> {
+/// The data folder, which also holds every server's home, the cache folder, and secrets' files.
+fn private_paths(app: &App) -> anyhow::Result<Vec<PathBuf>> {
     let folders = [app.settings.data_dir()?].into_iter().chain(app.settings.cache_dir());
     // Either may be still to be created.
     let resolved = |path: PathBuf| {
@@ -111,7 +111,8 @@ fn private_folders(app: &App) -> anyhow::Result<Vec<PathBuf>> {
             |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));
         path.ancestors().find_map(under)
     };
-    folders.map(resolved).collect::<Option<_>>().context("cannot find the data or cache folder")
+    let paths = folders.map(resolved).chain(app.settings.secret_files.iter().cloned().map(Some));
+    paths.collect::<Option<_>>().context("cannot find the data or cache folder")
 }
 
 fn check_named(path: &Path, private: &[PathBuf]) -> Result<(), String> {
@@ -121,8 +122,8 @@ fn check_named(path: &Path, private: &[PathBuf]) -> Result<(), String> {
     let real = path.canonicalize().map_err(|why| format!("cannot be found: {why}"))?;
     if let Some(private) = private.iter().find(|private| overlap(&real, private)) {
         return Err(format!(
-            "would open Toolsmith's own files in {private:?}, which no server may read. Name a \
-             folder apart from that one"
+            "would open Toolsmith's own {private:?}, which no server may read. Name a folder \
+             apart from it"
         ));
     }
     // A server that can change the link would choose what it reaches after its next start.

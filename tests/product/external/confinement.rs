@@ -94,11 +94,20 @@ async fn a_server_reaches_only_its_own_files_and_those_that_are_named() {
 
 #[tokio::test]
 async fn a_folder_that_cannot_be_given_is_refused_with_the_cause() {
-    let (world, place) = (World::unconnected(&[]).await, tempfile::tempdir().unwrap());
-    let (data, place) = (world.store.folder.path(), place.path().canonicalize().unwrap());
+    let place = tempfile::tempdir().unwrap();
+    let place = place.path().canonicalize().unwrap();
+    write(&place.join("keys/model"), "hush-93c1");
+    write(&place.join("settings/.env"), "");
+    let world = World::unconnected(&[
+        ("OPENAI_API_KEY", &format!("@{}/keys/model", place.display())),
+        ("TOOLSMITH_ENV_FILE", &format!("{}/settings/.env", place.display())),
+    ])
+    .await;
+    let data = world.store.folder.path();
+    std::fs::create_dir(place.join("notes")).unwrap();
     write(&data.join("inner/a"), "");
     symlink(data, place.join("to-data")).unwrap();
-    symlink(&place, place.join("link")).unwrap();
+    symlink(place.join("notes"), place.join("link")).unwrap();
     let package = server("npm", "a", "1.0.0");
     for (folder, cause) in [
         (data, "Toolsmith's own"),
@@ -106,6 +115,8 @@ async fn a_folder_that_cannot_be_given_is_refused_with_the_cause() {
         (&data.join("inner"), "Toolsmith's own"),
         (&place.join("to-data"), "Toolsmith's own"),
         (Path::new(env!("CARGO_TARGET_TMPDIR")), "Toolsmith's own"),
+        (&place.join("keys"), "keys/model"),
+        (&place.join("settings"), "settings/.env"),
         (&place.join("link"), "leads to"),
         (&place.join("absent"), "cannot be found"),
         (Path::new("~/notes"), "must start with"),
