@@ -93,6 +93,7 @@ impl Call {
         limits: Limits,
     ) -> Result<Value, Failure> {
         let CallToolResult { content, structured_content, is_error, .. } = result;
+        let structured_content = structured_content.filter(|it| !it.is_null());
         let texts: Vec<_> = content.iter().filter_map(|it| Some(&*it.as_text()?.text)).collect();
         let (is_all_text, text) = (texts.len() == content.len(), texts.join("\n"));
         let secrets = server.secrets.to_scrub();

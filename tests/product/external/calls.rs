@@ -45,6 +45,7 @@ async fn results_become_json_without_the_secret() {
         (json!({"content": []}), json!(null)),
         (json!({"content": [line("a"), line("b")]}), json!("a\nb")),
         (json!({"content": [line("a")], "structuredContent": {"n": 1}}), json!({"n": 1})),
+        (json!({"content": [line("a")], "structuredContent": null}), json!("a")),
         (json!({"content": [line("a"), image]}), json!({"content": [line("a"), image]})),
         (text(&format!("key {SECRET}")), json!(format!("key {SCRUB_MARKER}"))),
         (json!({"content": [], "structuredContent": {"k": SECRET}}), json!({"k": SCRUB_MARKER})),
