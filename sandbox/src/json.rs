@@ -5,7 +5,7 @@ use serde_json::{Number, Value};
 
 /// Stray bytes and half of an escaped pair, as where an API has cut an emoji, become U+FFFD. An
 /// integer beyond 64 bits becomes a string.
-pub(crate) fn read(json: &[u8]) -> serde_json::Result<Value> {
+pub fn read(json: &[u8]) -> serde_json::Result<Value> {
     if let Ok(value) = serde_json::from_slice(json)
         && !may_be_rounded(&value)
     {

@@ -112,7 +112,7 @@ impl Call {
             }
             Some(structured) => json!({"content": content, "structured": structured}),
             None if content.is_empty() => Value::Null,
-            None if is_all_text => match serde_json::from_str(&text) {
+            None if is_all_text => match sandbox::read_json(text.as_bytes()) {
                 Ok(parsed @ (Value::Object(_) | Value::Array(_))) => parsed,
                 _ => Value::String(text),
             },
