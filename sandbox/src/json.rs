@@ -32,7 +32,7 @@ pub fn is_inexact(number: &Number) -> bool {
 }
 
 /// Makes `5.0` the `5` that a schema takes it for, and that an API wants in a path.
-pub(crate) fn drop_zero_fractions(value: &mut Value) {
+pub fn drop_zero_fractions(value: &mut Value) {
     match value {
         Value::Number(number) if number.is_f64() && !is_inexact(number) => {
             if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0) {

@@ -9,7 +9,7 @@ use crate::js::Javascript;
 use crate::session::Session;
 use crate::template::Mapping;
 use crate::{
-    Declared, Egress, Failure, FailureCode, Implementation, Limits, Outcome, Target, Writes, json,
+    Declared, Egress, Failure, FailureCode, Implementation, Limits, Outcome, Target, Writes,
 };
 
 /// Everything that one run needs.
@@ -67,8 +67,7 @@ impl Sandbox {
 
     /// An error is the host's trouble. A tool that fails still has an outcome.
     pub async fn run(&self, job: Job) -> anyhow::Result<Outcome> {
-        let Job { implementation, mut input, targets, operations, writes, limits, seed } = job;
-        json::drop_zero_fractions(&mut input);
+        let Job { implementation, input, targets, operations, writes, limits, seed } = job;
         if matches!(implementation.source(), Implementation::Javascript { .. }) {
             // Before the run's clock starts.
             self.warm_up().await?;

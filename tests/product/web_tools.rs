@@ -91,6 +91,8 @@ async fn pages_and_pdfs_are_read_as_markdown_in_parts() {
     assert_eq!(fetch("/long", 0).await["output"]["next_offset"], 20_000);
     let rest = json!({"url": format!("{site}/long"), "content": "end"});
     assert_eq!(fetch("/long", 20_000).await["output"], rest);
+    let with_a_point = json!({"url": format!("{site}/long"), "offset": 20_000.0});
+    assert_eq!(world.admin.run("web_fetch", with_a_point).await["output"], rest);
     mentions(failure(&fetch("/long", 30_000).await, "invalid_input"), &["20003"]);
     mentions(failure(&fetch("/gone", 0).await, "api_error"), &["404"]);
     let login = json!({"url": site.replace("//", "//me:secret@")});

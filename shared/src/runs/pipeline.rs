@@ -118,7 +118,8 @@ impl Call {
 
     /// A refusal means that a connection has no access token, and that nothing was sent.
     pub async fn execute(self, app: &App) -> Result<Outcome> {
-        let Self { plan: Plan(plan), input, writes, mut limits, seed } = self;
+        let Self { plan: Plan(plan), mut input, writes, mut limits, seed } = self;
+        sandbox::drop_zero_fractions(&mut input);
         let began = Instant::now();
         let accesses = try_join_all(plan.links.iter().map(|link| link.access(app))).await?;
         // Waiting for a token counts, because a run that outlives its time is taken for dead.
