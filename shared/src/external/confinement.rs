@@ -29,7 +29,9 @@ const SYSTEM: [&str; 13] = [
 ];
 /// They may be links to a place outside [`SYSTEM`].
 const LINKED_SETTINGS: [&str; 2] = ["/etc/hosts", "/etc/resolv.conf"];
-const DEVICES: [&str; 4] = ["/dev/null", "/dev/random", "/dev/urandom", "/dev/zero"];
+/// Not `/dev/pts` or `/dev/shm`, where Landlock cannot tell a server's files from other processes'.
+const DEVICES: [&str; 6] =
+    ["/dev/full", "/dev/null", "/dev/ptmx", "/dev/random", "/dev/urandom", "/dev/zero"];
 /// Of the folder that a runtime is installed in. The whole of it may be a home, as for `~/bin/node`.
 const RUNTIME_PARTS: [&str; 3] = ["lib", "lib64", "ssl"];
 

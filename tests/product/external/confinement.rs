@@ -57,6 +57,7 @@ async fn a_server_reaches_only_its_own_files_and_those_that_are_named() {
     let (at, data) = (place.display(), data.display());
     for script in [
         "echo > $HOME/a && echo > $TMPDIR/a && mv $TMPDIR/a b && echo > /dev/null".to_owned(),
+        "true <> /dev/ptmx && ! ls /dev/pts && ! ls /dev/shm".to_owned(),
         "ls ../package /usr/bin && cat /etc/passwd /proc/self/status".to_owned(),
         format!("node && cat {at}/home/lib/a {at}/read/a && echo > {at}/write/b"),
     ] {
