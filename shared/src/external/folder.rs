@@ -1,6 +1,6 @@
 //! Where a local server's package, home and temporary files are kept on this machine.
 
-use std::fs::{DirBuilder, File, Permissions, TryLockError};
+use std::fs::{DirBuilder, File, Permissions, TryLockError, remove_dir_all};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -67,6 +67,12 @@ impl Folder {
     }
 }
 
+impl Drop for Folder {
+    fn drop(&mut self) {
+        make_writable(self.temporary());
+    }
+}
+
 fn try_lock(file: &File) -> std::io::Result<bool> {
     match file.try_lock() {
         Ok(()) => Ok(true),
@@ -85,9 +91,53 @@ pub(super) async fn clear_unused(app: &App) -> Result<()> {
         let Ok(lock) = File::open(path.join(IN_USE)) else { continue };
         // Asked again under the lock, because a trial may have been stored meanwhile.
         if try_lock(&lock).unwrap_or(false) && !is_among(&stored().await?, &path) {
-            let removed = tokio::fs::remove_dir_all(&path).await;
-            removed.with_context(|| format!("cannot remove {}", path.display()))?;
+            let removing = tokio::task::spawn_blocking(move || {
+                remove(&path).unwrap_or_else(|why| tracing::warn!("cannot remove {path:?}: {why}"));
+            });
+            removing.await.context("cannot remove a server's folder")?;
         }
     }
     Ok(())
+}
+
+/// The lock goes last, because a later pass skips a folder that has none.
+fn remove(folder: &Path) -> std::io::Result<()> {
+    make_writable(folder);
+    subfolders(folder).try_for_each(remove_dir_all)?;
+    remove_dir_all(folder)
+}
+
+/// Only root can empty a read-only folder, such as those of Go's module cache.
+fn make_writable(top: &Path) {
+    let mut folders = vec![top.to_owned()];
+    while let Some(folder) = folders.pop() {
+        // If this matters, the removal fails and says so.
+        let _ = std::fs::set_permissions(&folder, Permissions::from_mode(0o700));
+        folders.extend(subfolders(&folder));
+    }
+}
+
+/// Without links to folders.
+fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir())).map(|it| it.path())
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn read_only_folders_are_removed_without_the_rights_of_root() {
+        // Of this thread alone.
+        caps::clear(None, caps::CapSet::Effective).unwrap();
+        let server = tempfile::tempdir().unwrap();
+        std::fs::create_dir_all(server.path().join("home/cache/module")).unwrap();
+        for (folder, mode) in [("home/cache", 0o555), ("home", 0)] {
+            let mode = Permissions::from_mode(mode);
+            std::fs::set_permissions(server.path().join(folder), mode).unwrap();
+        }
+        remove(server.path()).unwrap();
+        assert!(!server.path().exists());
+    }
 }
