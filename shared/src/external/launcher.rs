@@ -59,6 +59,8 @@ fn become_program() -> anyhow::Result<Infallible> {
 
 #[cfg(target_os = "linux")]
 mod kernel {
+    use std::os::fd::RawFd;
+
     use anyhow::Context;
     use landlock::{
         ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
@@ -82,6 +84,7 @@ mod kernel {
     }
 
     pub fn confine(reach: &Folders) -> anyhow::Result<()> {
+        close_inherited().context("cannot list its open files")?;
         // Root's capabilities lead around Landlock, as by loading a kernel module. They do not come
         // back with the next program, because `restrict_self` forbids new privileges.
         caps::clear(None, caps::CapSet::Permitted)?;
@@ -93,6 +96,18 @@ mod kernel {
             .add_rules(path_beneath_rules(&reach.read, AccessFs::from_read(NEWEST)))?
             .add_rules(path_beneath_rules(&reach.write, AccessFs::from_all(NEWEST)))?
             .restrict_self()?;
+        Ok(())
+    }
+
+    /// Landlock does not govern a file that is open already. The launcher has none of its own.
+    fn close_inherited() -> std::io::Result<()> {
+        let entries = std::fs::read_dir("/proc/self/fd")?.flatten();
+        let open: Vec<RawFd> =
+            entries.filter_map(|it| it.file_name().to_str()?.parse().ok()).collect();
+        for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
+            // One was the listing's own, and is closed already.
+            let _ = nix::unistd::close(descriptor);
+        }
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use super::SERVERS;
 use super::local::{inspect, world_with};
 use super::packages::{Packages, can_confine, server, write};
 use crate::console::Visitor;
-use crate::harness::{World, mentions, with};
+use crate::harness::{Process, World, mentions, with};
 
 /// Whether the server, or a process that it starts, can do what this shell command does.
 async fn can(world: &World, script: &str) -> bool {
@@ -21,6 +21,17 @@ fn confined(mut settings: Value, read: &[&Path], write: &[&Path]) -> Value {
     let tests = std::env::current_exe().unwrap();
     settings["folders"] = json!({"read": ([read, &[&*tests]].concat()), "write": write});
     with(settings, json!({"unconfined": false}))
+}
+
+/// As descriptor 9, which a careless parent leaves to it.
+async fn restart_with_open_file(world: &mut World, file: &Path) {
+    world.kill();
+    let mut shell = std::process::Command::new("/bin/sh");
+    shell.args(["-c", r#"exec "$0" serve 9<"$1""#, env!("CARGO_BIN_EXE_toolsmith")]).arg(file);
+    shell.env_clear().envs(&world.store.env);
+    world.processes.push(Process::start(shell).await);
+    world.admin.url.clone_from(&world.processes[0].url);
+    world.agent.url.clone_from(&world.processes[0].url);
 }
 
 #[tokio::test]
@@ -40,7 +51,8 @@ async fn a_server_reaches_only_its_own_files_and_those_that_are_named() {
         ("PATH", format!("{}/shims:/usr/bin:/bin", place.display())),
         ("TOOLSMITH_CACHE_DIR", format!("{}/home/lib/cache", place.display())),
     ];
-    let world = world_with(&packages, &settings).await;
+    let mut world = world_with(&packages, &settings).await;
+    restart_with_open_file(&mut world, &place.join("home/a")).await;
     let package = server("npm", "@test/scripted", "1.0.0");
     let named = confined(package.clone(), &[&place.join("read")], &[&place.join("write")]);
     let added = world.admin.post(SERVERS, named.clone()).await;
@@ -68,6 +80,7 @@ async fn a_server_reaches_only_its_own_files_and_those_that_are_named() {
         format!("ls {data}"),
         format!("cat /proc/{toolsmith}/environ"),
         format!("cat {at}/home/a"),
+        "cat <&9".to_owned(),
         format!("cat {at}/home/lib/cache/a"),
         format!("echo > {at}/read/a"),
         format!("ln -sf {data}/a link && cat link"),
