@@ -32,7 +32,7 @@ const LINKED_SETTINGS: [&str; 2] = ["/etc/hosts", "/etc/resolv.conf"];
 /// Not `/dev/pts` or `/dev/shm`, where Landlock cannot tell a server's files from other processes'.
 const DEVICES: [&str; 6] =
     ["/dev/full", "/dev/null", "/dev/ptmx", "/dev/random", "/dev/urandom", "/dev/zero"];
-/// Of the folder that a runtime is installed in. The whole of it may be a home, as for `~/bin/node`.
+/// Of the folder that a runtime is installed in.
 const RUNTIME_PARTS: [&str; 3] = ["lib", "lib64", "ssl"];
 
 /// Absolute paths of folders, each with all that is in it, or of single files.
@@ -88,9 +88,8 @@ impl Folders {
 
     /// With what every server needs. `runtime` is the program that runs it, such as `node`.
     pub(super) fn with_basics(&self, app: &App, own: &Folder, runtime: &Path) -> Result<Self> {
-        let programs = runtime.parent().context("a runtime is in a folder")?;
         let shared = (SYSTEM.into_iter().chain(LINKED_SETTINGS).map(PathBuf::from))
-            .chain(RUNTIME_PARTS.map(|part| programs.with_file_name(part)))
+            .chain(libraries(runtime).context("a runtime is in a folder")?)
             .chain([runtime.to_owned()]);
         let private = private_paths(app)?;
         let shared =
@@ -101,6 +100,19 @@ impl Folders {
         reach.write.extend([own.home(), own.temporary().to_owned()]);
         Ok(reach)
     }
+}
+
+/// In a home, as for `~/bin/node`, only what is named after the runtime: the rest is the user's.
+fn libraries(runtime: &Path) -> Option<Vec<PathBuf>> {
+    let (programs, name) = (runtime.parent()?, runtime.file_name()?.to_str()?);
+    let parts = RUNTIME_PARTS.map(|part| programs.with_file_name(part));
+    let home = dirs::home_dir().and_then(|home| home.canonicalize().ok());
+    if home.as_deref() != programs.parent() {
+        return Some(parts.into());
+    }
+    let entries = parts.iter().flat_map(|part| part.read_dir()).flatten().flatten();
+    let its_own = entries.filter(|entry| entry.file_name().to_string_lossy().contains(name));
+    Some(its_own.map(|entry| entry.path()).collect())
 }
 
 /// The data folder, which also holds every server's home, the cache folder, and secrets' files.

@@ -39,17 +39,21 @@ async fn restart_with_open_file(world: &mut World, file: &Path) {
 async fn a_server_reaches_only_its_own_files_and_those_that_are_named() {
     let (packages, place) = (Packages::publish().await, tempfile::tempdir().unwrap());
     let place = place.path().canonicalize().unwrap();
-    // A runtime in a home, behind a shim, with the cache folder among its own files.
+    // A runtime in a home, behind a shim, with the cache folder and a secret among its own files.
     let shim = format!("#!/bin/sh\necho {}/home/bin/node\n", place.display());
     let npm = format!("#!/bin/sh\nPATH='{}' exec npm \"$@\"\n", std::env::var("PATH").unwrap());
     write(&place.join("shims/node"), &shim);
     write(&place.join("shims/npm"), &npm);
-    for file in "read/a write/a home/a home/bin/node home/lib/a home/lib/cache/a".split(' ') {
+    let files = "read/a write/a home/a home/bin/node home/lib/a home/lib/node/a \
+                 home/lib/node/key home/lib/node/cache/a";
+    for file in files.split(' ') {
         write(&place.join(file), "#!/bin/sh\n");
     }
     let settings = [
         ("PATH", format!("{}/shims:/usr/bin:/bin", place.display())),
-        ("TOOLSMITH_CACHE_DIR", format!("{}/home/lib/cache", place.display())),
+        ("TOOLSMITH_CACHE_DIR", format!("{}/home/lib/node/cache", place.display())),
+        ("TOOLSMITH_ENV_FILE", format!("{}/home/lib/node/key", place.display())),
+        ("HOME", format!("{}/home", place.display())),
     ];
     let mut world = world_with(&packages, &settings).await;
     restart_with_open_file(&mut world, &place.join("home/a")).await;
@@ -71,7 +75,7 @@ async fn a_server_reaches_only_its_own_files_and_those_that_are_named() {
         "echo > $HOME/a && echo > $TMPDIR/a && mv $TMPDIR/a b && echo > /dev/null".to_owned(),
         "true <> /dev/ptmx && ! ls /dev/pts && ! ls /dev/shm".to_owned(),
         "ls ../package /usr/bin && cat /etc/passwd /proc/self/status".to_owned(),
-        format!("node && cat {at}/home/lib/a {at}/read/a && echo > {at}/write/b"),
+        format!("node && cat {at}/home/lib/node/a {at}/read/a && echo > {at}/write/b"),
     ] {
         assert!(can(&world, &script).await, "{script}");
     }
@@ -81,7 +85,9 @@ async fn a_server_reaches_only_its_own_files_and_those_that_are_named() {
         format!("cat /proc/{toolsmith}/environ"),
         format!("cat {at}/home/a"),
         "cat <&9".to_owned(),
-        format!("cat {at}/home/lib/cache/a"),
+        format!("cat {at}/home/lib/a"),
+        format!("cat {at}/home/lib/node/key"),
+        format!("cat {at}/home/lib/node/cache/a"),
         format!("echo > {at}/read/a"),
         format!("ln -sf {data}/a link && cat link"),
         format!("ls {}", other["HOME"]),
