@@ -63,7 +63,8 @@ impl Folders {
                 })?;
             }
         }
-        if let Some(path) = args.iter().map(Path::new).find(|path| self.leaves_out(path)) {
+        let values = args.iter().flat_map(|arg| [arg, arg.split_once('=').unwrap_or_default().1]);
+        if let Some(path) = values.map(Path::new).find(|path| self.leaves_out(path)) {
             let message = format!(
                 "`args` names {path:?}, which the server could not open. Add it to `folders.read` \
                  or `folders.write`."

@@ -144,9 +144,12 @@ async fn a_folder_that_cannot_be_given_is_refused_with_the_cause() {
         let answer = world.admin.post(SERVERS, confined(package.clone(), &[folder], &[])).await;
         mentions(&answer.refused(422, "invalid_folder"), &["`folders.read`", cause]);
     }
-    let forgotten = with(confined(package.clone(), &[], &[]), json!({"args": [place]}));
-    let answer = world.admin.post(SERVERS, forgotten).await;
-    mentions(&answer.refused(422, "invalid_folder"), &["`args`", "`folders.write`"]);
+    for flag in ["", "--root="] {
+        let args = json!({"args": [format!("{flag}{}", place.display())]});
+        let forgotten = with(confined(package.clone(), &[], &[]), args);
+        let answer = world.admin.post(SERVERS, forgotten).await;
+        mentions(&answer.refused(422, "invalid_folder"), &["`args`", "`folders.write`"]);
+    }
     let both = with(confined(package, &[], &[]), json!({"unconfined": true}));
     world.admin.post(SERVERS, both).await.refused(422, "invalid_request");
 
