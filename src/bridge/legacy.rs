@@ -52,6 +52,23 @@ impl Handshake {
     }
 }
 
+/// Withdraws a question that is still open when its time ends or its call is cancelled.
+struct Dialog<'a> {
+    legacy: &'a Legacy,
+    id: Value,
+}
+
+impl Drop for Dialog<'_> {
+    fn drop(&mut self) {
+        if self.legacy.questions.borrow_mut().remove(&self.id).is_some() {
+            let params = json!({"requestId": self.id});
+            write(
+                &json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}),
+            );
+        }
+    }
+}
+
 impl Legacy {
     pub async fn relay(&self, upstream: &Upstream<'_>, request: &Value) -> anyhow::Result<Value> {
         let forward = |notification| write(&notification);
@@ -117,13 +134,8 @@ impl Legacy {
         self.questions.borrow_mut().insert(id.clone(), sender);
         let (method, params) = (&question["method"], &question["params"]);
         write(&json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
+        let _dialog = Dialog { legacy: self, id };
         let answer = tokio::time::timeout(TIME_TO_ANSWER, answer).await;
-        if self.questions.borrow_mut().remove(&id).is_some() {
-            let params = json!({"requestId": id});
-            write(
-                &json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}),
-            );
-        }
         let answer = answer.ok().and_then(Result::ok).filter(Value::is_object);
         answer.unwrap_or_else(|| json!({"action": "cancel"}))
     }

@@ -99,6 +99,9 @@ impl Bridge<'_> {
                     let request = cancellable.get(&message["params"]["requestId"]);
                     request.into_iter().for_each(AbortHandle::abort);
                 }
+                (None, id) if message.get("result").or(message.get("error")).is_none() => {
+                    refuse(&id.unwrap_or_default(), INVALID_REQUEST, "Give `method` as a string.");
+                }
                 _ => self.legacy.receive(message),
             }
         }

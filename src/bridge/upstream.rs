@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 
 use anyhow::{Context, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use eventsource_stream::Eventsource;
 use futures::TryStreamExt;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
@@ -140,11 +141,12 @@ impl<'a> Upstream<'a> {
         revision: Option<&str>,
     ) -> reqwest::Result<Response> {
         let params = &request["params"];
+        let name = params["name"].as_str().or(params["taskId"].as_str()).map(name_for_header);
         let headers = [
             (ACCEPT.as_str(), Some("application/json, text/event-stream")),
             ("mcp-protocol-version", revision),
             ("mcp-method", request["method"].as_str()),
-            ("mcp-name", params["name"].as_str().or(params["taskId"].as_str())),
+            ("mcp-name", name.as_deref()),
             (STATE_HEADER, self.state.as_deref()),
         ];
         let mut post = client.request(Method::POST, "/mcp").json(request);
@@ -161,6 +163,14 @@ impl<'a> Upstream<'a> {
             Some(store) => store.close().await,
             None => Ok(()),
         }
+    }
+}
+
+/// In MCP's wrapping, if a header would not carry it as it is.
+fn name_for_header(name: &str) -> String {
+    match name.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'=') {
+        true => name.to_owned(),
+        false => format!("=?base64?{}?=", BASE64_STANDARD.encode(name)),
     }
 }
 

@@ -138,6 +138,7 @@ async fn when_the_server_goes_it_serves_and_builds_by_itself() {
 #[tokio::test]
 async fn an_older_client_hears_of_changes_and_is_asked_for_approval() {
     const CHANGED: &str = "notifications/tools/list_changed";
+    const CANCELLED: &str = "notifications/cancelled";
     let world = World::new().await;
     let agent = attended_agent(&world.admin).await;
     let flags = ["--url", &agent.url, "--api-key", &agent.api_key];
@@ -158,6 +159,26 @@ async fn an_older_client_hears_of_changes_and_is_asked_for_approval() {
     let run = content(bridge.read("id", "order").await["result"].take(), false);
     assert_eq!(run["status"], "succeeded");
     assert_eq!(world.shop.requests(), ["GET /items/1", "POST /orders/7"]);
+
+    bridge.begin_call("order", json!({"item": 8})).await;
+    let question = bridge.read("method", "elicitation/create").await;
+    bridge.send(json!({"method": CANCELLED, "params": {"requestId": "order"}})).await;
+    assert_eq!(bridge.read("method", CANCELLED).await["params"]["requestId"], question["id"]);
+    bridge.close().await;
+}
+
+#[tokio::test]
+async fn a_strange_name_or_method_gets_the_usual_refusal() {
+    let world = World::new().await;
+    let mut bridge = Bridge::start(&world.store, &[]).await;
+    bridge.read("id", "hello").await;
+    for name in ["absent", "a\nb", "g ", "日本", "=?base64?YQ==?="] {
+        bridge.begin_call(name, json!({})).await;
+        let answer = bridge.read("id", name).await;
+        assert!(answer.to_string().contains("not_found"), "{answer}");
+    }
+    bridge.send(json!({"id": "five", "method": 5})).await;
+    assert_eq!(bridge.read("id", "five").await["error"]["code"], -32600);
     bridge.close().await;
 }
 
