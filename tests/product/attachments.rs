@@ -100,6 +100,8 @@ async fn changing_the_tool_does_not_shed_a_fixed_value() {
 
     let renamed: Value = template().to_string().replace("account", "customer").parse().unwrap();
     world.agent.put("/v1/actions/order", renamed.clone()).await.refused(403, "not_your_tool");
+    let refusal = world.agent.delete("/v1/actions/order").await.refused(403, "not_your_tool");
+    assert!(refusal.contains("an admin has fixed"), "{refusal}");
     let feedback = json!({"feedback": "Call it customer."});
     world.agent.post("/v1/actions/order/builds", feedback).await.refused(403, "not_your_tool");
 

@@ -165,7 +165,11 @@ pub(crate) async fn changeable(
     }
     action.current.definition.require_admin_if_web(caller)?;
     if !action.may_change {
-        let message = format!("`{key}` was not made by this agent. An admin can grant it.");
+        let cause = match action.parameters.fixed.is_empty() {
+            true => "another made it, or an admin has taken the right away. An admin can grant it",
+            false => "an admin has fixed one of its values. An admin can grant it without that",
+        };
+        let message = format!("This agent may not change `{key}`: {cause}.");
         return Err(Error::forbidden("not_your_tool", message));
     }
     Ok(action)
