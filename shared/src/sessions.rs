@@ -10,6 +10,7 @@ use crate::{App, Error, Kind, Result, Timestamp, ids};
 
 pub const SESSION_LASTS: Duration = Duration::from_secs(7 * 24 * 3600);
 pub const LINK_LASTS: Duration = Duration::from_secs(3600);
+pub const FORM_LASTS: Duration = Duration::from_secs(12 * 3600);
 
 pub struct Session {
     pub caller: Caller,
@@ -86,14 +87,26 @@ pub async fn end(app: &App, token: &str) -> Result<()> {
     Ok(())
 }
 
-/// A form that was sent to `path` without a session, as text that only [`unseal_form`] can read.
-pub fn seal_form(app: &App, path: &str, form: &str) -> String {
-    BASE64_URL_SAFE_NO_PAD.encode(app.vault.seal(&format!("a form for {path}"), form.as_bytes()))
+/// A form that was sent to `path` without a session, as text that only [`unseal_form`] can read:
+/// for a while, and with the secret of the `browser` that sent it.
+pub fn seal_form(app: &App, browser: &str, path: &str, form: &str) -> String {
+    let dated = format!("{} {form}", Timestamp::now() + FORM_LASTS);
+    BASE64_URL_SAFE_NO_PAD.encode(app.vault.seal(&form_owner(browser, path), dated.as_bytes()))
 }
 
-pub fn unseal_form(app: &App, path: &str, sealed: &str) -> Result<Vec<u8>> {
+pub fn unseal_form(app: &App, browser: &str, path: &str, sealed: &str) -> Result<String> {
     let sealed = BASE64_URL_SAFE_NO_PAD.decode(sealed).unwrap_or_default();
-    app.vault.unseal(&format!("a form for {path}"), &sealed).map_err(|_| {
-        Error::forbidden("forged_form", "The form that was kept cannot be read. Fill it in again.")
-    })
+    let dated = app.vault.unseal(&form_owner(browser, path), &sealed).unwrap_or_default();
+    match String::from_utf8_lossy(&dated).split_once(' ') {
+        // Times in this form sort as text.
+        Some((expiry, form)) if *expiry > *Timestamp::now().to_string() => Ok(form.to_owned()),
+        _ => Err(Error::forbidden(
+            "forged_form",
+            "The form that was kept is too old, or from another browser. Fill it in again.",
+        )),
+    }
+}
+
+fn form_owner(browser: &str, path: &str) -> String {
+    format!("a form from {} for {path}", ids::digest(browser))
 }

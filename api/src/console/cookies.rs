@@ -1,4 +1,4 @@
-//! The console's two cookies. No script can read them, and no other site's form sends them.
+//! The console's cookies. No script can read them, and no other site's form sends them.
 
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use shared::App;
 
 pub const SESSION: &str = "toolsmith_session";
 pub const FLASH: &str = "toolsmith_flash";
+pub const BROWSER: &str = "toolsmith_browser";
 
 pub type SetCookie = [(HeaderName, String); 1];
 

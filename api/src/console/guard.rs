@@ -58,11 +58,12 @@ async fn serve(visit: &Visit, scope: Option<Scope>, request: Request, next: Next
         // Comparing digests tells nothing by the time that it takes.
         if ids::digest(form.text(TOKEN_FIELD)) != ids::digest(visit.form_token()) {
             let message = "This form is from another session. Reload the page and send it again.";
-            let unsent = Unsent::keep(&visit.app, &form, &parts.uri);
-            return unsent.ok_or_else(|| Error::forbidden("forged_form", message))?.offer(visit);
+            let kept = Unsent::keep(&visit.app, form, &parts)?;
+            let (cookie, unsent) = kept.ok_or_else(|| Error::forbidden("forged_form", message))?;
+            return unsent.offer(visit, cookie);
         }
-        let kept = Unsent::carried_by(&form).map(|unsent| unsent.open(&visit.app, &parts.uri));
-        parts.extensions.insert(kept.unwrap_or(Ok(form))?);
+        let form = Unsent::restore(&visit.app, form, &parts)?;
+        parts.extensions.insert(form);
     }
     parts.extensions.insert(visit.clone());
     Ok(next.run(Request::from_parts(parts, Body::empty())).await)

@@ -3,7 +3,6 @@
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
@@ -27,19 +26,20 @@ pub fn routes() -> Routes {
 /// The pages that need no session.
 pub fn open_router() -> Router<App> {
     Router::new()
-        .route(SIGN_IN, get(async |form: Form| page(&form)).post(sign_in))
+        .route(SIGN_IN, get(async |form: Form| page(&Unsent::dropped_from(form))).post(sign_in))
         .route("/console/welcome", get(follow_link))
 }
 
 /// Leads to the sign-in page, and from there back to what was asked for.
 pub async fn first(app: &App, request: Request) -> Response {
-    let (Parts { method, uri, headers, .. }, body) = request.into_parts();
+    let (parts, body) = request.into_parts();
+    let (method, uri) = (&parts.method, &parts.uri);
     if method == Method::POST
-        && let Ok(form) = guard::read_form(app, &headers, body, MAX_KEPT_FORM_BYTES).await
-        && let Some(unsent) = Unsent::keep(app, &form, &uri)
+        && let Ok(form) = guard::read_form(app, &parts.headers, body, MAX_KEPT_FORM_BYTES).await
+        && let Ok(Some((cookie, unsent))) = Unsent::keep(app, form, &parts)
     {
         let page = page(&Form::from(unsent).with("next", uri.path()));
-        return (StatusCode::UNAUTHORIZED, page).into_response();
+        return (StatusCode::UNAUTHORIZED, cookie, page).into_response();
     }
     let next = uri.path_and_query().filter(|next| method == Method::GET && *next != HOME);
     let url = next.map(|next| ui::url(SIGN_IN, &[("next", next.as_str())]));
@@ -68,6 +68,7 @@ async fn sign_in(State(app): State<App>, headers: HeaderMap, body: Body) -> Repl
 }
 
 async fn follow_link(State(app): State<App>, method: Method, form: Form) -> Reply {
+    let form = Unsent::dropped_from(form);
     // Whatever previews a link must not use it up.
     if method == Method::HEAD {
         return page(&form);

@@ -146,20 +146,30 @@ async fn what_was_typed_outlives_its_session() {
         rest.split('"').next().unwrap().to_owned()
     };
 
-    let kept = kept_in(before.post(NEW_TOOL, &fields).await.expect(401));
+    let refused = before.post(NEW_TOOL, &fields).await;
+    let browser = refused.cookie().to_owned();
+    let kept = kept_in(refused.expect(401));
     let with_key = |key| [("api_key", key), ("next", NEW_TOOL), ("unsent_form", kept.as_str())];
     assert_eq!(kept_in(before.post(SIGN_IN, &with_key("mistyped")).await.expect(401)), kept);
     let entered = before.post(SIGN_IN, &with_key(&world.admin.api_key)).await;
     assert_eq!((entered.status, &entered.headers["location"]), (307, &NEW_TOOL.parse().unwrap()));
     let mut after = before.clone();
-    after.cookie = entered.cookie().to_owned();
+    after.cookie = format!("{}; {browser}", entered.cookie());
     let offered = after.post(NEW_TOOL, &with_key(&world.admin.api_key)).await.expect(403);
-    assert_eq!(kept_in(offered), kept);
+    assert!(offered.contains(&format!("<code>{NEW_TOOL}</code>")), "{offered}");
+    let kept = kept_in(offered);
     // As where its author has signed in again in another tab.
     kept_in(after.post(NEW_TOOL, &fields).await.expect(403));
     world.admin.get("/v1/actions/typed").await.expect(404);
 
-    let (admin, kept) = (Visitor::of(&world.admin).await, [("unsent_form", kept.as_str())]);
+    // Neither a link nor another browser can bring it.
+    for page in ["sign-in?", "welcome?token=x&"] {
+        let linked = before.get(&format!("/console/{page}unsent_form=planted")).await;
+        assert!(!linked.html.contains("unsent_form"), "{}", linked.html);
+    }
+    let (mut admin, kept) = (Visitor::of(&world.admin).await, [("unsent_form", kept.as_str())]);
+    assert!(admin.post(NEW_TOOL, &kept).await.expect(403).contains("another browser"));
+    admin.cookie += &format!("; {browser}");
     admin.post("/console/builds/new", &kept).await.expect(403);
     assert_eq!(admin.post(NEW_TOOL, &kept).await.leads_to(), "/console/tools/typed");
     let saved = world.admin.get("/v1/actions/typed").await.expect(200);
