@@ -68,6 +68,36 @@ async fn ordinary_schemas_take_large_and_deep_inputs() {
 }
 
 #[tokio::test]
+async fn a_recursive_union_follows_only_the_branch_that_its_tag_names() {
+    let world = World::new().await;
+    let union = json!({"$ref": "#/$defs/node"});
+    let kind = |tag: Value| json!({"properties": {"children": {"items": union}, "size": {"type": "integer"}, "type": tag}});
+    let branches: Vec<_> = (0..12).map(|n| json!({"$ref": format!("#/$defs/{n}")})).collect();
+    let mut referring = json!({"node": {"oneOf": branches}});
+    for n in 0..12 {
+        referring[n.to_string()] = kind(json!({"const": n}));
+    }
+    let inline =
+        json!({"node": {"anyOf": [kind(json!({"enum": [0]})), kind(json!({"enum": [1]}))]}});
+    let tree = |size: Value| {
+        let leaf = json!({"size": size, "type": 0});
+        json!({"a": (0..40).fold(leaf, |inner, _| json!({"children": [inner], "type": 1.0}))})
+    };
+    for (key, definitions) in [("referring", referring), ("inline", inline)] {
+        let schema = with(of_a(union.clone()), json!({"$defs": definitions}));
+        run(&world, key, schema.clone(), tree(json!(1))).await.expect(200);
+        let wrong = run(&world, &format!("{key}_wrong"), schema, tree(json!("large"))).await;
+        mentions(&wrong.refused(422, "invalid_input"), &["at /a"]);
+    }
+
+    let size = json!({"$ref": "#/$defs/node/anyOf/0/properties/size"});
+    let pointing =
+        with(of_a(size), json!({"$defs": {"node": {"anyOf": [kind(json!({"const": 0}))]}}}));
+    let wrong = run(&world, "pointing", pointing, json!({"a": "large"})).await;
+    mentions(&wrong.refused(422, "invalid_input"), &["integer"]);
+}
+
+#[tokio::test]
 async fn a_schema_that_no_input_could_be_checked_against_is_not_saved() {
     let world = World::new().await;
     let large_patterns: Vec<_> =

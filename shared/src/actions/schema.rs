@@ -1,8 +1,10 @@
 //! JSON Schemas: checking one, and checking a value against it.
 
 mod effort;
+mod graph;
 mod misfit;
 mod pattern;
+mod tags;
 
 use std::sync::Arc;
 
@@ -10,7 +12,7 @@ use jsonschema::{PatternOptions, ReferencingError};
 use quick_cache::sync::Cache;
 use serde_json::{Value, json};
 
-use effort::{Effort, Unreadable};
+use graph::{Graph, Unreadable};
 pub use misfit::{Misfit, first_misfit};
 use pattern::MAX_BACKTRACKS;
 
@@ -39,14 +41,14 @@ impl Default for Validators {
 /// A compiled schema, which checks any value within a bound on time and memory.
 pub(crate) struct Validator {
     rules: jsonschema::Validator,
-    effort: Effort,
+    graph: Graph,
 }
 
 impl Validator {
     fn compile(field: &str, schema: &Value) -> Result<Self> {
         json::check(field, schema, MAX_SCHEMA_BYTES)?;
         let refuse = |why| Error::invalid("invalid_schema", field, format!("`{field}` {why}"));
-        let effort = Effort::of(schema).map_err(|error| match error {
+        let (graph, schema) = Graph::tags_first(schema).map_err(|error| match error {
             Unreadable::Reference(ReferencingError::Unretrievable { uri, .. }) => refuse(format!(
                 "refers to {}, and no other document is ever read. \
                  Copy what it needs into its own `$defs`.",
@@ -54,16 +56,16 @@ impl Validator {
             )),
             why => refuse(format!("cannot be used: {}.", text::clip(&why.to_string(), 400))),
         })?;
-        if effort.steps(&json!({})).is_none() {
+        if graph.steps(&json!({})).is_none() {
             return Err(refuse(format!("{TOO_MUCH_WORK}.")));
         }
-        let share = MAX_PATTERNS_BYTES / effort.distinct_patterns.max(8);
+        let share = MAX_PATTERNS_BYTES / graph.distinct_patterns.max(8);
         let patterns = PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKS);
         let patterns = patterns.size_limit(share).dfa_size_limit(share / 4);
-        let rules = jsonschema::options().with_pattern_options(patterns).build(schema);
+        let rules = jsonschema::options().with_pattern_options(patterns).build(&schema);
         let rules = rules
             .map_err(|error| refuse(format!("is not a valid JSON Schema: {}", explain(&error))))?;
-        Ok(Self { rules, effort })
+        Ok(Self { rules, graph })
     }
 
     pub fn check_input(&self, input: &Value) -> Result<()> {
@@ -79,7 +81,7 @@ impl Validator {
     }
 
     fn mismatch(&self, value: &Value) -> Option<String> {
-        let Some(steps) = self.effort.steps(value) else {
+        let Some(steps) = self.graph.steps(value) else {
             return Some(format!("it {TOO_MUCH_WORK}, or send less"));
         };
         if self.rules.is_valid(value) {

@@ -1,49 +1,13 @@
 //! A bound on the work of checking a value. A small schema can ask for more stack than a thread
 //! has, or for exponential time, and the validator has no limit of its own.
 
-use std::collections::{HashMap, HashSet};
-
-use referencing::{Draft, Registry, Resolver};
 use serde_json::Value;
 
-use super::pattern::Matching;
+use super::graph::{Graph, Node};
 
 /// A step is about the work of applying one plain subschema to one part of a value.
 const MAX_STEPS: usize = 5_000_000;
 const MAX_DEPTH: usize = 400;
-const BASE_URI: &str = "json-schema:///";
-
-const ON_THE_VALUE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
-/// `unevaluatedItems` applies `contains` a second time.
-const ON_EACH_ITEM: [&str; 5] =
-    ["items", "additionalItems", "contains", "contains", "unevaluatedItems"];
-const ON_OTHER_FIELDS: [&str; 2] = ["additionalProperties", "unevaluatedProperties"];
-const LISTING_VALUES: [&str; 4] = ["enum", "const", "required", "dependentRequired"];
-const READING_TEXT: [&str; 3] = ["format", "contentEncoding", "contentMediaType"];
-
-/// A schema's subschemas, with references resolved. The root comes first.
-pub(super) struct Effort {
-    nodes: Vec<Node>,
-    pub distinct_patterns: usize,
-}
-
-/// One subschema: what it costs, and which others it may apply to what.
-#[derive(Default)]
-struct Node {
-    listed_values: usize,
-    compares_items: bool,
-    has_branches: bool,
-    has_unevaluated: bool,
-    on_text: Vec<Matching>,
-    on_names: Vec<Matching>,
-    on_the_value: Vec<usize>,
-    by_position: Vec<usize>,
-    on_each_item: Vec<usize>,
-    by_name: HashMap<String, usize>,
-    on_other_fields: Vec<usize>,
-    on_each_field: Vec<usize>,
-    on_each_name: Option<usize>,
-}
 
 impl Node {
     /// How often it applies its subschemas. To learn what is unevaluated, the validator tries each
@@ -57,118 +21,11 @@ impl Node {
     }
 }
 
-impl Effort {
-    pub fn of(schema: &Value) -> Result<Self, Unreadable> {
-        let draft = Draft::default().detect(schema);
-        let registry = Registry::new().draft(draft).add(BASE_URI, schema)?.prepare()?;
-        let resolver = registry.resolver(referencing::uri::from_str(BASE_URI)?);
-        let mut reader = Reader::default();
-        reader.enter(schema, &resolver, draft)?;
-        let mut nodes = Vec::new();
-        while let Some((schema, resolver, draft)) = reader.found.get(nodes.len()).cloned() {
-            nodes.push(reader.read(schema, &resolver, draft)?);
-        }
-        Ok(Self { nodes, distinct_patterns: reader.patterns.len() })
-    }
-
+impl Graph {
     /// The most that checking `value` can take. None if that is too much.
     pub fn steps(&self, value: &Value) -> Option<usize> {
         let mut walk = Walk { nodes: &self.nodes, steps: 0, open: Vec::new() };
         walk.visit(0, value, 0).map(|()| walk.steps)
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Unreadable {
-    #[error(transparent)]
-    Reference(#[from] referencing::Error),
-    #[error("`$dynamicRef` and `$recursiveRef` are not supported; use `$ref`")]
-    Dynamic,
-}
-
-#[derive(Default)]
-struct Reader<'a> {
-    found: Vec<(&'a Value, Resolver<'a>, Draft)>,
-    positions: HashMap<*const Value, usize>,
-    patterns: HashSet<&'a str>,
-}
-
-impl<'a> Reader<'a> {
-    fn position(&mut self, schema: &'a Value, resolver: Resolver<'a>, draft: Draft) -> usize {
-        *self.positions.entry(schema).or_insert_with(|| {
-            self.found.push((schema, resolver, draft));
-            self.found.len() - 1
-        })
-    }
-
-    fn enter(
-        &mut self,
-        schema: &'a Value,
-        outer: &Resolver<'a>,
-        draft: Draft,
-    ) -> Result<usize, Unreadable> {
-        let draft = draft.detect(schema);
-        let resolver = outer.in_subresource(draft.create_resource_ref(schema))?;
-        Ok(self.position(schema, resolver, draft))
-    }
-
-    fn matching(&mut self, pattern: &'a str) -> Matching {
-        self.patterns.insert(pattern);
-        Matching::of(pattern)
-    }
-
-    fn read(
-        &mut self,
-        schema: &'a Value,
-        resolver: &Resolver<'a>,
-        draft: Draft,
-    ) -> Result<Node, Unreadable> {
-        // Where these lead depends on the way to them, so no graph holds them.
-        if schema["$dynamicRef"].is_string() || schema["$recursiveRef"].is_string() {
-            return Err(Unreadable::Dynamic);
-        }
-        let one = |keyword: &str| schema.get(keyword).filter(|inner| inner.is_object());
-        let given = |keywords: &'static [&str]| keywords.iter().filter_map(|it| schema.get(it));
-        let listed = |keyword: &str| schema[keyword].as_array().into_iter().flatten();
-        let named = |keyword: &str| schema[keyword].as_object().into_iter().flatten();
-        let unnamed = |keyword: &str| named(keyword).map(|(_, inner)| inner);
-        let mut enter = |schemas: &mut dyn Iterator<Item = &'a Value>| {
-            schemas.map(|inner| self.enter(inner, resolver, draft)).collect::<Result<Vec<_>, _>>()
-        };
-
-        let whole = ON_THE_VALUE.into_iter().flat_map(|it| one(it).into_iter().chain(listed(it)));
-        let mut whole = whole.chain(unnamed("dependentSchemas")).chain(unnamed("dependencies"));
-        let names = named("properties").map(|(name, _)| name.clone());
-        let mut node = Node {
-            listed_values: given(&LISTING_VALUES).map(count_values).sum(),
-            has_branches: given(&["anyOf", "oneOf", "if"]).count() > 0,
-            has_unevaluated: given(&["unevaluatedProperties", "unevaluatedItems"]).count() > 0,
-            on_text: given(&READING_TEXT).map(|_| Matching::default()).collect(),
-            compares_items: schema["uniqueItems"] == true,
-            on_the_value: enter(&mut whole)?,
-            by_position: enter(&mut listed("prefixItems").chain(listed("items")))?,
-            on_each_item: enter(&mut ON_EACH_ITEM.into_iter().filter_map(one))?,
-            by_name: names.zip(enter(&mut unnamed("properties"))?).collect(),
-            on_other_fields: enter(&mut ON_OTHER_FIELDS.into_iter().filter_map(one))?,
-            on_each_field: enter(&mut unnamed("patternProperties"))?,
-            on_each_name: enter(&mut one("propertyNames").into_iter())?.pop(),
-            ..Node::default()
-        };
-        node.on_text.extend(schema["pattern"].as_str().map(|pattern| self.matching(pattern)));
-        node.on_names = named("patternProperties").map(|(name, _)| self.matching(name)).collect();
-        if let Some(reference) = schema["$ref"].as_str() {
-            let (target, resolver, draft) = resolver.lookup(reference)?.into_inner();
-            node.on_the_value.push(self.position(target, resolver, draft));
-        }
-        Ok(node)
-    }
-}
-
-fn count_values(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => items.iter().map(count_values).sum::<usize>() + 1,
-        Value::Object(fields) => fields.values().map(count_values).sum::<usize>() + 1,
-        _ => 1,
     }
 }
 
@@ -201,8 +58,13 @@ impl Walk<'_> {
                 return Some(());
             }
             self.open.push(pair);
-            let mut inner = std::iter::repeat_n(&node.on_the_value, passes).flatten();
-            inner.try_for_each(|&inner| self.visit(inner, value, depth + 1))?;
+            let unmet = node.condition.filter(|&(it, _)| self.nodes[it].tags.rule_out(value));
+            // A `$ref` may lead to the same `then`, and is followed whatever the `if` says.
+            let skipped =
+                unmet.and_then(|(_, then)| node.on_the_value.iter().position(|&it| it == then));
+            let applied = node.on_the_value.iter().enumerate().filter(|it| Some(it.0) != skipped);
+            let mut inner = std::iter::repeat_n(applied, passes).flatten();
+            inner.try_for_each(|(_, &inner)| self.visit(inner, value, depth + 1))?;
             self.open.pop();
         }
         match value {

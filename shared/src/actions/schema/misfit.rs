@@ -16,7 +16,7 @@ pub struct Misfit {
 /// `None` also where it would take too much work to say.
 pub fn first_misfit(app: &App, schema: &Value, value: &Value) -> Option<Misfit> {
     let validator = validator(app, "schema", schema).ok()?;
-    validator.effort.steps(value).filter(|steps| *steps <= MAX_EXPLAINED_STEPS)?;
+    validator.graph.steps(value).filter(|steps| *steps <= MAX_EXPLAINED_STEPS)?;
     let error = validator.rules.validate(value).err()?;
     let (place, why) = match error.kind() {
         ValidationErrorKind::Required { property } => {
