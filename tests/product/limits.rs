@@ -59,6 +59,10 @@ async fn ordinary_schemas_take_large_and_deep_inputs() {
     mentions(&wrong.refused(422, "invalid_input"), &["/a/1"]);
     let note = of_a(json!({"pattern": r"^[\s\S]{0,20000}$"}));
     run(&world, "note", note, json!({"a": "a".repeat(20_000)})).await.expect(200);
+    for (key, pattern) in [("marks", r"[\P{M}\p{M}]{0,20000}"), ("line", "(.{1,16384})")] {
+        let text = json!({"a": "a".repeat(16_000)});
+        run(&world, key, of_a(json!({"pattern": pattern})), text).await.expect(200);
+    }
     let file = of_a(json!({"pattern": r"^(?:[a-z]{4})*(?:[a-z]{2}==|[a-z]{3}=)?$"}));
     run(&world, "file", file, json!({"a": "a".repeat(1_000_000)})).await.expect(200);
     let closed = json!({"allOf": [of_a(json!({"$ref": "#"}))], "unevaluatedProperties": false});

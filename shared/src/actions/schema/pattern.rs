@@ -1,6 +1,6 @@
 //! The most work that matching a pattern against a text can take.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use fancy_regex::{Assertion, Expr};
 use regex::Regex;
@@ -23,9 +23,14 @@ pub struct Matching {
 
 impl Matching {
     pub fn of(pattern: &str) -> Self {
-        let positions = Expr::parse_tree(pattern)
-            .map_or(ASSUMED_POSITIONS, |tree| open_positions(&tree.expr, &mut false));
-        Self { backtracks: BACKTRACKING.is_match(pattern), positions }
+        let backtracks = BACKTRACKING.is_match(pattern);
+        let positions = Expr::parse_tree(pattern).map_or(ASSUMED_POSITIONS, |mut tree| {
+            if !backtracks {
+                shorten_last_repeat(&mut tree.expr);
+            }
+            open_positions(&tree.expr, &mut false)
+        });
+        Self { backtracks, positions }
     }
 
     pub fn steps(self, bytes: usize) -> usize {
@@ -36,6 +41,17 @@ impl Matching {
             false => (bytes, 1 + bytes / 8),
         };
         steps + scanned.saturating_mul(self.positions / FREE_POSITIONS) / 2
+    }
+}
+
+/// Where nothing follows, a match is found at a repeat's lower bound, and the validator stops there.
+fn shorten_last_repeat(part: &mut Expr) {
+    match part {
+        Expr::Repeat { lo, hi, .. } => *hi = *lo,
+        Expr::Concat(parts) => parts.last_mut().into_iter().for_each(shorten_last_repeat),
+        Expr::Alt(parts) => parts.iter_mut().for_each(shorten_last_repeat),
+        Expr::Group(inner) => shorten_last_repeat(Arc::make_mut(inner)),
+        _ => {}
     }
 }
 
