@@ -51,6 +51,9 @@ async fn ordinary_schemas_take_large_and_deep_inputs() {
         "properties": {"a": {"$id": "#/properties/a", "items": {"$ref": "#/definitions/count"}}},
         "definitions": {"count": {"type": "integer"}},
     });
+    let mut encoded = of_a(json!({"contentEncoding": "base64url"}));
+    encoded["$schema"] = older["$schema"].clone();
+    run(&world, "encoded", encoded, json!({"a": "aGk"})).await.expect(200);
     run(&world, "older", older, json!({"a": vec![1; 300_000]})).await.expect(200);
 
     let emails = of_a(json!({"items": {"pattern": r"^(?!\.)(?!.*\.\.)[\w.]+@[\w.]+$"}}));
@@ -111,6 +114,8 @@ async fn a_schema_that_no_input_could_be_checked_against_is_not_saved() {
         (chain(40, 2), "simplify the schema"),
         (json!({"$dynamicAnchor": "a", "items": {"$dynamicRef": "#a"}}), "use `$ref`"),
         (of_a(json!({"anyOf": large_patterns})), "regex"),
+        (of_a(json!({"pattern": r"^(.|\n){1,10000}$"})), "`maxLength`"),
+        (of_a(json!({"pattern": r"^[\w-.]+$"})), r"`\-`"),
     ] {
         mentions(&save(&world, "tool", schema).await.refused(422, "invalid_schema"), &[clue]);
     }
@@ -141,7 +146,10 @@ async fn an_input_that_multiplies_a_schemas_work_is_refused() {
     }
     let exponential = of_a(json!({"pattern": r"^(a|a?)+\1b(?=c)"}));
     let answer = run(&world, "exponential", exponential, json!({"a": "a".repeat(60)})).await;
-    mentions(&answer.refused(422, "invalid_input"), &["/a"]);
+    mentions(&answer.refused(422, "invalid_input"), &["/a", "10000 backtracks"]);
+    let looking = of_a(json!({"pattern": "^((?!<script).)*$"}));
+    let answer = run(&world, "looking", looking, letters(12_000)).await;
+    mentions(&answer.refused(422, "invalid_input"), &["10000 backtracks"]);
 }
 
 #[tokio::test]

@@ -8,6 +8,7 @@ mod tags;
 
 use std::sync::Arc;
 
+use jsonschema::error::ValidationErrorKind;
 use jsonschema::{PatternOptions, ReferencingError};
 use quick_cache::sync::Cache;
 use serde_json::{Value, json};
@@ -26,6 +27,8 @@ pub(crate) const MAX_PATTERNS_BYTES: usize = 64 * 1024 * 1024;
 const MAX_EXPLAINED_STEPS: usize = 200_000;
 const CACHED_VALIDATORS: usize = 2000;
 const LISTED_ERRORS: usize = 5;
+/// Newer drafts only annotate with these. Draft 7 may assert them, and would demand padding.
+const CONTENT_ENCODINGS: [&str; 5] = ["base64", "base64url", "base32", "base32hex", "base16"];
 const TOO_MUCH_WORK: &str = "takes too much work to check; simplify the schema's `$ref`s, \
                              alternatives and patterns";
 
@@ -62,9 +65,11 @@ impl Validator {
         let share = MAX_PATTERNS_BYTES / graph.distinct_patterns.max(8);
         let patterns = PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKS);
         let patterns = patterns.size_limit(share).dfa_size_limit(share / 4);
-        let rules = jsonschema::options().with_pattern_options(patterns).build(&schema);
-        let rules = rules
-            .map_err(|error| refuse(format!("is not a valid JSON Schema: {}", explain(&error))))?;
+        let mut options = jsonschema::options().with_pattern_options(patterns);
+        for encoding in CONTENT_ENCODINGS {
+            options = options.without_content_encoding_support(encoding);
+        }
+        let rules = options.build(&schema).map_err(|error| refuse(why_unusable(&error, share)))?;
         Ok(Self { rules, graph })
     }
 
@@ -88,7 +93,11 @@ impl Validator {
             return None;
         }
         if steps > MAX_EXPLAINED_STEPS {
-            return Some("it is too large to say where; send a part of it to find out".to_owned());
+            let why = "it is too large to say where; send a part of it to find out";
+            return Some(match self.graph.has_backtracking() {
+                true => format!("{why}. It may only be too long, because {}", backtrack_limit()),
+                false => why.to_owned(),
+            });
         }
         let errors = self.rules.iter_errors(value).take(LISTED_ERRORS);
         Some(errors.map(|error| explain(&error)).collect::<Vec<_>>().join("; "))
@@ -119,9 +128,34 @@ pub fn mismatch(app: &App, schema: &Value, value: &Value) -> Result<Option<Strin
     Ok(validator(app, "schema", schema)?.mismatch(value))
 }
 
+fn why_unusable(error: &jsonschema::ValidationError, pattern_bytes: usize) -> String {
+    if !matches!(error.kind(), ValidationErrorKind::Format { format } if format == "regex") {
+        return format!("is not a valid JSON Schema: {}", explain(error));
+    }
+    let why = match jsonschema::draft7::is_valid(&json!({"format": "regex"}), error.instance()) {
+        true => format!(
+            "does not compile within {} KiB. Give a length as `maxLength`, not as a counted repeat",
+            pattern_bytes / 1024
+        ),
+        false => "is not valid in JavaScript with the `u` flag, as JSON Schema asks. Close each \
+                  bracket, write a `-` beside `\\w` as `\\-`, and escape only special characters"
+            .to_owned(),
+    };
+    format!("has the regex {}, which {why}.", text::clip(&error.instance().to_string(), 200))
+}
+
+fn backtrack_limit() -> String {
+    format!(
+        "a pattern with look-around, a back-reference or `\\b` gives up after {MAX_BACKTRACKS} backtracks"
+    )
+}
+
 fn explain(error: &jsonschema::ValidationError) -> String {
     let value = text::clip(&error.instance().to_string(), 80).into_owned();
-    let why = error.masked_with(value).to_string();
+    let why = match error.kind() {
+        ValidationErrorKind::BacktrackLimitExceeded { .. } => backtrack_limit(),
+        _ => error.masked_with(value).to_string(),
+    };
     let why = text::clip(&why, 400);
     match error.instance_path().as_str() {
         "" => why.into_owned(),

@@ -17,7 +17,7 @@ const ON_EACH_ITEM: [&str; 5] =
     ["items", "additionalItems", "contains", "contains", "unevaluatedItems"];
 const ON_OTHER_FIELDS: [&str; 2] = ["additionalProperties", "unevaluatedProperties"];
 const LISTING_VALUES: [&str; 4] = ["enum", "const", "required", "dependentRequired"];
-const READING_TEXT: [&str; 3] = ["format", "contentEncoding", "contentMediaType"];
+const READING_TEXT: [&str; 2] = ["format", "contentMediaType"];
 
 pub(super) struct Graph {
     /// The root comes first.
@@ -63,6 +63,10 @@ impl Graph {
         spare_ways_to(&targets, schema, &mut tagged);
         let guarded = tags::guarded(schema, &tagged);
         Ok((Self::of(&guarded)?.0, guarded))
+    }
+
+    pub fn has_backtracking(&self) -> bool {
+        self.nodes.iter().flat_map(|node| &node.on_text).any(|pattern| pattern.backtracks)
     }
 
     /// With the place of each node in `schema`.

@@ -17,7 +17,7 @@ static BACKTRACKING: LazyLock<Regex> =
 
 #[derive(Clone, Copy, Default)]
 pub struct Matching {
-    backtracks: bool,
+    pub backtracks: bool,
     positions: usize,
 }
 
