@@ -34,7 +34,7 @@ pub struct Arguments {
     /// What the tool should do or, with --update, what should change
     description: String,
     /// Rebuild this tool
-    #[arg(long, value_name = "KEY", conflicts_with_all = ["key", "operation"])]
+    #[arg(long, value_name = "KEY", conflicts_with = "key")]
     update: Option<String>,
     /// The new tool's key [default: the builder names it]
     #[arg(long)]
@@ -140,9 +140,15 @@ async fn build(
 
     let (path, brief) = match &arguments.update {
         Some(key) => {
-            let feedback = description.clone();
-            let brief =
-                Rebuild { feedback, context, example_input, environment: None, hold: *hold };
+            let brief = Rebuild {
+                feedback: description.clone(),
+                context,
+                example_input,
+                operation: arguments.operation.clone(),
+                connector: connector.filter(|_| arguments.operation.is_some()),
+                environment: None,
+                hold: *hold,
+            };
             (format!("/v1/actions/{}/builds", shared::text::key("--update", key)?), json!(brief))
         }
         None => {

@@ -13,6 +13,7 @@ mod cli;
 mod connectors;
 mod console;
 mod conventions;
+mod corrections;
 mod crowds;
 mod demo;
 mod doctor;

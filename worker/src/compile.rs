@@ -4,13 +4,13 @@ use serde_json::json;
 use shared::actions::{Definition, NewAction, TestCase, schema};
 use shared::{Error, Result, blocking};
 
-use crate::draft::Written;
+use crate::draft::{self, Written};
 use crate::job::{Job, Report, stop};
 use crate::progress::{Next, sentence};
 
 pub async fn run(job: &mut Job<'_>) -> Result<Report> {
     let name = job.brief.operation.clone().unwrap_or_default();
-    let input = job.brief.example_input.clone().unwrap_or_else(|| json!({}));
+    let input = draft::example(job).cloned().unwrap_or_else(|| json!({}));
     let compiled = async {
         let tool = compile(job, &name).await?;
         schema::check_input(job.app, &tool.definition.input_schema, &input)?;

@@ -51,9 +51,11 @@ pub async fn rebuild(app: &App, caller: &Caller, key: &str, asked: Rebuild) -> R
         let action = actions::changeable(&app.db, caller, key).await?.undeleted()?;
         let definition = &action.current.definition;
         definition.require_rebuildable(key)?;
+        let moves = asked.connector.is_some();
         let mut brief = Brief::of(NewBuild {
             description: definition.description.clone(),
-            connector: Some(definition.connector.clone()),
+            connector: asked.connector.or_else(|| Some(definition.connector.clone())),
+            operation: asked.operation,
             key: Some(action.key.clone()),
             context: asked.context,
             example_input: asked.example_input,
@@ -61,9 +63,18 @@ pub async fn rebuild(app: &App, caller: &Caller, key: &str, asked: Rebuild) -> R
             ..NewBuild::default()
         })?;
         brief.feedback = Some(text::required("feedback", &asked.feedback, MAX_DESCRIPTION_BYTES)?);
-        let mut links = Vec::new();
-        for connector in definition.connectors() {
-            links.extend(pin(app, caller, Some(connector), brief.environment.as_deref()).await?);
+        let (mut links, environment) = (Vec::new(), brief.environment.as_deref());
+        if let Some(name) = &brief.operation {
+            let candidates = pin(app, caller, brief.connector.as_deref(), environment).await?;
+            let (link, operation) = find_operation(app, candidates, name).await?;
+            (links, brief.operation) = (vec![link], Some(operation));
+        } else if moves {
+            let message = "A rebuild takes `connector` only with `operation`.";
+            return Err(Error::invalid("invalid_request", "connector", message));
+        } else {
+            for connector in definition.connectors() {
+                links.extend(pin(app, caller, Some(connector), environment).await?);
+            }
         }
         accept(app, caller, brief, &links, asked.hold).await
     });

@@ -40,6 +40,10 @@ pub struct Rebuild {
     pub context: Option<String>,
     #[schema(value_type = Option<Object>)]
     pub example_input: Option<Value>,
+    /// Compiles the tool afresh from this operation, which needs no model.
+    pub operation: Option<String>,
+    /// With `operation`, whose it is. By default the tool's own connector.
+    pub connector: Option<String>,
     pub environment: Option<String>,
     pub hold: Option<Money>,
 }

@@ -122,7 +122,7 @@ fn about(job: &Job, link: &Link) -> String {
 }
 
 /// The brief's own, or in a rebuild the one that the tool was last tested on.
-fn example<'a>(job: &'a Job) -> Option<&'a Value> {
+pub fn example<'a>(job: &'a Job) -> Option<&'a Value> {
     job.brief.example_input.as_ref().or_else(|| Some(&job.earlier.as_ref()?.1.cases.first()?.input))
 }
 

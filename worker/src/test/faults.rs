@@ -52,7 +52,8 @@ pub fn certain(asked: &Asked, tool: &Definition, example: &Trial) -> Option<Stri
     }
     // With a model, the judge weighs this: a brief may ask for just such an answer.
     if !asked.will_be_judged {
-        return outcome.requests.iter().find_map(error_inside);
+        let find = |request| error_inside(request).or_else(|| unasked_page(tool, request));
+        return outcome.requests.iter().find_map(find);
     }
     let code = source(tool);
     let unread = |(name, _): &(String, String)| !code.contains(name.as_str());
@@ -84,6 +85,28 @@ pub fn suspected(asked: &Asked, tool: &Definition, trials: &[Trial]) -> Vec<Stri
         flags.push("The tool may write, but the test sent no write".to_owned());
     }
     flags
+}
+
+/// A web front end answers any path with 200 and a page.
+fn unasked_page(tool: &Definition, request: &RequestRecord) -> Option<String> {
+    let Implementation::Template(template) = &tool.implementation else { return None };
+    let accepted = template.headers.get("accept").and_then(Value::as_str).unwrap_or_default();
+    let RequestRecord { method, url, response_headers, response_body, .. } = request;
+    let is_html =
+        |(name, value): &(String, String)| name == "content-type" && value.contains("html");
+    // Some APIs label their JSON, or an empty answer, as HTML.
+    let is_markup = response_body
+        .as_ref()?
+        .trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n'])
+        .starts_with('<');
+    let is_success = (200..300).contains(&request.status?);
+    (is_success && is_markup && response_headers.iter().any(is_html) && !accepted.contains("html"))
+        .then(|| {
+            format!(
+                "{method} {url} answered with a web page, which the spec does not declare. \
+             Check the base URL: it may lack a path such as /api"
+            )
+        })
 }
 
 /// A write that was refused or got no answer, and that no other try made good.

@@ -47,6 +47,7 @@ pub async fn rebuild(visit: Visit, Path(key): Path<String>, form: Form) -> Reply
             example_input: form.json("example_input")?,
             environment: form.optional("environment"),
             hold: form.parsed("hold")?,
+            ..Rebuild::default()
         };
         builds::rebuild(&visit.app, &visit.caller, &key, asked).await
     };
