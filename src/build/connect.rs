@@ -11,6 +11,7 @@ use shared::pasted::Curl;
 use shared::text::{MAX_KEY_CHARS, is_key_char};
 use url::Url;
 
+use super::correct;
 use super::display::Display;
 use super::login::Login;
 use crate::client::{Client, text};
@@ -47,14 +48,22 @@ pub struct ApiArguments {
     build_testing: Option<String>,
 }
 
+/// What the flags or the curl command name.
+#[derive(Default)]
+pub struct Connected {
+    pub key: Option<String>,
+    /// Where the key is derived from it.
+    pub base_url: Option<Url>,
+    pub auth: Option<Value>,
+}
+
 impl ApiArguments {
-    /// Returns the connector's key, if the flags or the curl command name one.
     pub async fn connect(
         &self,
         curl: Option<&Curl>,
         client: &Client,
         display: &Display,
-    ) -> anyhow::Result<Option<String>> {
+    ) -> anyhow::Result<Connected> {
         let mut changes = self.profile()?;
         let named = self.connector.as_deref().map(|key| shared::text::key("--connector", key));
         let named = named.transpose()?;
@@ -62,28 +71,39 @@ impl ApiArguments {
         changes.extend(base_url.iter().map(|url| ("base_url", json!(url))));
         let auth = self.login.auth(curl, base_url.as_ref())?;
         if changes.is_empty() && auth.is_none() && self.build_testing.is_none() {
-            return Ok(named);
+            return Ok(Connected { key: named, ..Connected::default() });
         }
-        let key = named.or_else(|| base_url.as_ref().map(key_for));
+        let key = named.clone().or_else(|| base_url.as_ref().map(key_for));
         let key = key.context("say which API this is, with --base-url or --connector")?;
         let path = format!("/v1/connectors/{key}");
-        let existing = client.find(&path).await?.map(serde_json::from_value).transpose()?;
-        require_same_api(&key, existing.as_ref(), base_url.as_ref())?;
+        let existing: Option<Profile> =
+            client.find(&path).await?.map(serde_json::from_value).transpose()?;
+        let plain = |url: &Url| url.as_str().trim_end_matches('/').to_owned();
+        let loses_connections = match (existing.as_ref().map(|it| &it.base_url), &base_url) {
+            (None, None) => bail!("there is no connector `{key}` yet, so give its --base-url"),
+            (Some(from), Some(to)) if plain(from) != plain(to) => {
+                let replaces = self.replace_credentials;
+                correct::require_movable(client, &key, [from, to], auth.as_ref(), replaces).await?;
+                from.origin() != to.origin()
+            }
+            _ => false,
+        };
         // The spec may be behind a login, so new credentials must be in place before it is read.
-        let was_connected = self.change_connection(client, &key, auth.as_ref()).await?;
+        let was_connected =
+            !loses_connections && self.change_connection(client, &key, auth.as_ref()).await?;
         if !changes.is_empty() {
             save_connector(client, &key, existing, changes).await?;
         }
         if !was_connected {
             let new = json!({
                 "connector": key,
-                "auth": auth.unwrap_or_else(|| json!({"type": "none"})),
+                "auth": auth.clone().unwrap_or_else(|| json!({"type": "none"})),
                 "build_testing": self.build_testing.as_deref().unwrap_or("reads"),
             });
             client.post("/v1/connections", &new).await?;
         }
         display.spec(&client.get(&path).await?);
-        Ok(Some(key))
+        Ok(Connected { key: Some(key), base_url: base_url.filter(|_| named.is_none()), auth })
     }
 
     /// A curl command does not show where the base URL ends, so a named connector's own comes first.
@@ -141,38 +161,19 @@ impl ApiArguments {
         };
         let id = text(existing, "id");
         // A stored secret cannot be read back, so one that is replaced is lost.
-        if auth.is_some() && existing["auth_types"] != json!([]) && !self.replace_credentials {
-            let check = json!({"connection": id, "auth": auth.take()});
-            if client.post("/v1/checks/auth", &check).await?["same"] != true {
-                let message = format!(
-                    "`{key}` has other credentials, so nothing was changed. Leave these out to \
+        let is_kept = existing["auth_types"] != json!([]) && !self.replace_credentials;
+        if is_kept && auth.is_some() && correct::is_other(client, existing, auth.take()).await? {
+            let message = format!(
+                "`{key}` has other credentials, so nothing was changed. Leave these out to \
                      build with those, or add --replace-credentials to replace them for all its tools."
-                );
-                bail!(shared::Error::conflict("credentials_differ", message));
-            }
+            );
+            bail!(shared::Error::conflict("credentials_differ", message));
         }
         if auth.is_some() || self.build_testing.is_some() {
             let change = json!({"auth": auth, "build_testing": self.build_testing});
             client.send(Method::PATCH, &format!("/v1/connections/{id}"), &change).await?;
         }
         Ok(true)
-    }
-}
-
-/// Moving a connector would break its tools, and remove its connections.
-fn require_same_api(
-    key: &str,
-    existing: Option<&Profile>,
-    asked: Option<&Url>,
-) -> anyhow::Result<()> {
-    let plain = |url: &Url| url.as_str().trim_end_matches('/').to_owned();
-    match (existing.map(|profile| plain(&profile.base_url)), asked.map(plain)) {
-        (None, None) => bail!("there is no connector `{key}` yet, so give its --base-url"),
-        (Some(stored), Some(asked)) if stored != asked => bail!(
-            "the connector `{key}` is at {stored}; name another with --connector, \
-             or move it with PUT /v1/connectors/{key}"
-        ),
-        _ => Ok(()),
     }
 }
 
@@ -201,7 +202,7 @@ async fn save_connector(
 }
 
 /// `https://api.example.com/v2` gives `api_example_com_v2`.
-fn key_for(url: &Url) -> String {
+pub fn key_for(url: &Url) -> String {
     let address = format!("{}{}", url.authority(), url.path());
     let words: Vec<_> = address
         .split(|character| !is_key_char(character))

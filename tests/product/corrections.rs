@@ -5,7 +5,7 @@ use axum::response::Html;
 use axum::routing::get;
 use serde_json::{Value, json};
 
-use crate::harness::{NO_MODEL, Shop, World, mentions, serve};
+use crate::harness::{NO_MODEL, Shop, World, column, mentions, serve};
 
 /// An API under `/api` and `/v2`, behind a front end that answers any other path with a page.
 async fn site() -> String {
@@ -38,4 +38,21 @@ async fn a_rebuild_that_names_its_operation_needs_no_model() {
     assert_eq!(world.admin.run("get_item", json!({"id": 1})).await["output"]["name"], "axe");
     let again = ["build", "Again.", "--update", "get_item", "--operation", "getItem"];
     mentions(&world.store.says(0, &again).await, &["version 3"]);
+}
+
+#[tokio::test]
+async fn a_corrected_base_url_leaves_one_connector_and_loses_no_credentials() {
+    let (world, url, spec) = (World::unconnected(&NO_MODEL).await, site().await, Shop::spec());
+    let says = async |exit_code, url: &str, token| {
+        build(&world, exit_code, &spec, &["--base-url", url, "--bearer", token]).await
+    };
+    mentions(&says(1, &url.replace("http", "https"), "first-token").await, &["try http://"]);
+    mentions(&says(1, &url, "other-token").await, &["--replace-credentials"]);
+    mentions(&says(1, &url, "first-token").await, &["web page"]);
+    says(1, &format!("{url}/api/other"), "other-token").await;
+    mentions(&says(0, &format!("{url}/api"), "first-token").await, &["Removed the connector"]);
+
+    let connectors = world.admin.get("/v1/connectors").await.expect(200);
+    let kept = json!([format!("{url}/api"), format!("{url}/api/other")]);
+    assert_eq!(column(&connectors["data"], "base_url"), kept);
 }

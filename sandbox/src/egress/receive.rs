@@ -122,6 +122,12 @@ fn explain(error: reqwest::Error, url: &Url) -> Failure {
     if let Some(refusal) = cause.downcast_ref::<Failure>() {
         return refusal.clone();
     }
+    // The TLS library's word for an answer that is not TLS.
+    if cause.to_string().contains("InvalidContentType") {
+        let origin = url.origin().ascii_serialization();
+        let message = format!("cannot connect to {origin}: it does not speak TLS; try http://");
+        return Failure::new(FailureCode::NetworkError, message);
+    }
     let what = if error.is_connect() { "cannot connect to" } else { "no readable answer from" };
     unreadable(what, url, cause)
 }
