@@ -108,6 +108,9 @@ async fn connection(client: &Client, connection: &Value) -> Finding {
         Err(why) => {
             let fix = match refusal_code(&why) {
                 Some("missing_scope") => return unchecked(CHECK, &why),
+                Some("address_not_allowed") => {
+                    "Set TOOLSMITH_ALLOW_PRIVATE for every process, and restart those that run."
+                }
                 Some("no_answer") => "Check the base URL, and that the API is up.",
                 _ => "Authorize it again in the console, or give it new credentials there.",
             };

@@ -74,7 +74,10 @@ async fn each_fault_is_found_in_one_pass_with_its_fix() {
     let found = findings(&world.store, 1, &flags).await;
     finds(&found, &["failed model", "price", "TOOLSMITH_MODEL_PRICE"]);
     finds(&found, &["failed redis", "TOOLSMITH_REDIS_URL"]);
-    finds(&found, &["failed connection", "production", "TOOLSMITH_ALLOW_PRIVATE"]);
+    finds(
+        &found,
+        &["failed connection", "production", "restart it", "Set TOOLSMITH_ALLOW_PRIVATE"],
+    );
     let other_key = format!("B{}=", "A".repeat(42));
     finds(&findings(&world.store, 1, &["--secret-key", &other_key]).await, &["another secret key"]);
 }

@@ -80,7 +80,8 @@ impl Allowed {
 fn refusal(subject: &str, address: IpAddr) -> Failure {
     let range = IpNet::from(address.to_canonical());
     let message = format!(
-        "{subject} is not a public address; to allow it, add {range} to TOOLSMITH_ALLOW_PRIVATE"
+        "{subject} is not a public address; to allow it, add {range} to TOOLSMITH_ALLOW_PRIVATE \
+         and, if a server is running, restart it with that setting"
     );
     Failure::new(FailureCode::AddressNotAllowed, message)
 }

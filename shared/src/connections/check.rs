@@ -51,7 +51,9 @@ pub async fn check(app: &App, caller: &Caller, id: &str, path: &str) -> Result<C
 
     let started = Instant::now();
     let answer = ask(Some(&access.target)).await.map_err(|failure| {
-        Error::invalid("no_answer", "path", format!("The request failed: {}", failure.message))
+        let is_refused = failure.code == sandbox::FailureCode::AddressNotAllowed;
+        let code = if is_refused { "address_not_allowed" } else { "no_answer" };
+        Error::invalid(code, "path", format!("The request failed: {}", failure.message))
     })?;
     let duration = started.elapsed();
     access.note_answer(app, &answer.url, answer.status).await;
