@@ -126,6 +126,16 @@ async fn dispatch(
     settings: Settings,
     model: &ModelSettings,
 ) -> anyhow::Result<Exit> {
+    if matches!(
+        command,
+        Command::Init
+            | Command::Backup(_)
+            | Command::Restore(_)
+            | Command::RotateKey(_)
+            | Command::MoveToPostgres(_)
+    ) {
+        session::require_no_server_named()?;
+    }
     let succeeded = match command {
         Command::Demo => demo::run(settings, model).await,
         Command::Init => admin::init(settings).await,

@@ -12,13 +12,14 @@ use tokio::net::TcpListener;
 use crate::client::Client;
 use crate::serve::{ANY_LOOPBACK_PORT, serve_http};
 
+const URL_VARIABLE: &str = "TOOLSMITH_URL";
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Server")]
 pub struct Remote {
     /// A server to use [default: this machine's store, and any server that runs on it]
-    #[arg(long, env = "TOOLSMITH_URL", value_name = "URL")]
+    #[arg(long, env = URL_VARIABLE, value_name = "URL")]
     url: Option<String>,
     /// An API key, or @FILE. Needed with --url
     #[arg(long, env = "TOOLSMITH_API_KEY", value_name = "KEY", hide_env_values = true)]
@@ -111,6 +112,16 @@ impl Session {
         app.close().await;
         Ok(())
     }
+}
+
+/// For a command that opens the store itself, lest it be taken to have acted on the server's.
+pub fn require_no_server_named() -> anyhow::Result<()> {
+    ensure!(
+        std::env::var_os(URL_VARIABLE).is_none(),
+        "{URL_VARIABLE} names a server, but this command works only on a store; run it on the \
+         server's machine, or unset {URL_VARIABLE} to use the store that the settings here name"
+    );
+    Ok(())
 }
 
 pub async fn open_existing(settings: Settings) -> anyhow::Result<App> {

@@ -249,3 +249,11 @@ async fn an_oauth_client_is_compared_without_its_tokens() {
         assert_eq!(said.contains("has other credentials"), exit_code == 1, "{said}");
     }
 }
+
+#[tokio::test]
+async fn a_command_on_the_store_refuses_where_a_server_is_named() {
+    let store = Store::new(&[("TOOLSMITH_URL", "https://tools.example")]).await;
+    for command in [&["init"][..], &["backup", "all.backup"], &["rotate-key"]] {
+        mentions(&store.says(1, command).await, &["unset TOOLSMITH_URL"]);
+    }
+}
