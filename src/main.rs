@@ -117,7 +117,7 @@ fn main() -> ExitCode {
 async fn run(Cli { command, json, settings, log, model, .. }: Cli) -> ExitCode {
     sandbox::install_tls();
     logging::start(&log, matches!(command, Command::Serve | Command::Api | Command::Worker));
-    let ended = dispatch(command, settings, &model).await;
+    let ended = dispatch(command, settings, &model, log.log_format).await;
     ended.unwrap_or_else(|error| Exit::report(&error, json, log.log_format)).into()
 }
 
@@ -125,6 +125,7 @@ async fn dispatch(
     command: Command,
     settings: Settings,
     model: &ModelSettings,
+    log: logging::Format,
 ) -> anyhow::Result<Exit> {
     if matches!(
         command,
@@ -139,9 +140,9 @@ async fn dispatch(
     let succeeded = match command {
         Command::Demo => demo::run(settings, model).await,
         Command::Init => admin::init(settings).await,
-        Command::Serve => serve::run(settings, model, Role::Both).await,
-        Command::Api => serve::run(settings, model, Role::Api).await,
-        Command::Worker => serve::run(settings, model, Role::Worker).await,
+        Command::Serve => serve::run(settings, model, Role::Both, log).await,
+        Command::Api => serve::run(settings, model, Role::Api, log).await,
+        Command::Worker => serve::run(settings, model, Role::Worker, log).await,
         Command::Build(arguments) => build::run(settings, model, *arguments).await,
         Command::Run(arguments) => return run::run(settings, arguments).await,
         Command::Mcp(arguments) => bridge::run(settings, model, arguments).await,

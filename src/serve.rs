@@ -12,13 +12,19 @@ use shared::{App, first_run, servers};
 use tokio::net::TcpListener;
 use worker::{ModelSettings, Worker};
 
-use crate::output::Stream::Stderr;
+use crate::logging::Format;
+use crate::output::Stream::{Stderr, Stdout};
 use crate::output::print_json;
 
 pub const ANY_LOOPBACK_PORT: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 
-pub async fn run(settings: Settings, model: &ModelSettings, role: Role) -> anyhow::Result<bool> {
+pub async fn run(
+    settings: Settings,
+    model: &ModelSettings,
+    role: Role,
+    log: Format,
+) -> anyhow::Result<bool> {
     let mut stop = pin!(stop_signal()?);
     let _traces = crate::otlp::start()?;
     // A database that does not answer could hold up the start for good.
@@ -27,7 +33,7 @@ pub async fn run(settings: Settings, model: &ModelSettings, role: Role) -> anyho
         () = &mut stop => return Ok(true),
     };
     if role == Role::Both {
-        welcome(&app).await?;
+        welcome(&app, log).await?;
     }
     tracing::info!("listening on {}", app.settings.listen_url());
     stop.await;
@@ -35,12 +41,19 @@ pub async fn run(settings: Settings, model: &ModelSettings, role: Role) -> anyho
     Ok(true)
 }
 
-async fn welcome(app: &App) -> anyhow::Result<()> {
+async fn welcome(app: &App, log: Format) -> anyhow::Result<()> {
     let Some(founded) = first_run::first_keys(app).await? else {
         let url = app.settings.public_url();
         tracing::info!("the console is at {url}/console; `toolsmith key` issues a key to sign in");
         return Ok(());
     };
+    if log == Format::Json {
+        let mut line = serde_json::json!(founded);
+        line["console_link"] = shared::sessions::one_time_link(app, &founded.api_key).await?.into();
+        tracing::info!("the first workspace's keys are on standard output, and not shown again");
+        Stdout.line(&line.to_string());
+        return Ok(());
+    }
     Stderr.line("These are the first workspace's keys. Keep them, as they are not shown again:");
     print_json(&founded);
     Stderr.lines(&crate::mcp_config::directions(app, &founded.agent_key));

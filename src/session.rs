@@ -36,14 +36,15 @@ impl Remote {
         Ok(api_key)
     }
 
-    /// `None` where no server is named. The URL may be the one in an MCP configuration.
+    /// `None` where no server is named. The URL may be the console's, or an MCP client's.
     pub fn client(&self) -> anyhow::Result<Option<Client>> {
         let Some(url) = given(&self.url) else { return Ok(None) };
         let api_key =
             self.api_key()?.context("--url needs a key, in --api-key or TOOLSMITH_API_KEY")?;
         let url = sandbox::parse_base_url(url).map_err(|why| anyhow!("--url: {why}"))?;
         let url = url.as_str().trim_end_matches('/');
-        let url = url.strip_suffix("/mcp").filter(|rest| !rest.ends_with('/')).unwrap_or(url);
+        let root = url.strip_suffix("/mcp").or(url.strip_suffix("/console"));
+        let url = root.filter(|root| !root.ends_with('/')).unwrap_or(url);
         Client::new(reqwest::Client::builder(), url, api_key).map(Some)
     }
 }

@@ -47,7 +47,14 @@ pub async fn check_store(settings: Settings, findings: &mut Findings) -> Option<
     let (place, fix) = match (given(&settings.database_url), settings.sqlite_file()) {
         (None, Ok(file)) => (
             format!("SQLite at {}", file.display()),
-            "Check TOOLSMITH_DATA_DIR, and that this user may write there.",
+            match given(&settings.secret_key) {
+                None if file.exists() && !file.with_file_name("secret.key").exists() => {
+                    "Put back the secret.key that the store was made with, or set TOOLSMITH_SECRET_KEY."
+                }
+                _ => {
+                    "Check TOOLSMITH_DATA_DIR and the secret key, and that this user may write there."
+                }
+            },
         ),
         _ => (
             "PostgreSQL".to_owned(),

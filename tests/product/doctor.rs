@@ -40,6 +40,8 @@ async fn a_sound_installation_passes_here_and_from_afar() {
         async |code, key| findings(&laptop, code, &["--url", url, "--api-key", key]).await;
     finds(&with_key(0, &world.admin.api_key).await, &["ok connection"]);
     finds(&with_key(0, &world.agent.api_key).await, &["skipped queue"]);
+    let console = ["--url", &format!("{url}/console"), "--api-key", &world.admin.api_key];
+    finds(&findings(&laptop, 0, &console).await, &["ok connection"]);
     finds(&with_key(1, "wrong").await, &["failed key", "TOOLSMITH_API_KEY"]);
 }
 
@@ -89,4 +91,14 @@ async fn a_new_machine_is_told_how_to_begin() {
     finds(&found, &["warning model", "OPENAI_API_KEY"]);
     finds(&found, &["failed store", "toolsmith init"]);
     assert!(!store.folder.path().join("toolsmith.db").exists());
+}
+
+#[tokio::test]
+async fn a_store_without_its_key_file_is_told_to_put_it_back() {
+    let store = Store::new(&[("TOOLSMITH_DATABASE_URL", ""), ("TOOLSMITH_SECRET_KEY", "")]).await;
+    store.cli_json(&["init"]).await;
+    let [key, aside] = ["secret.key", "aside"].map(|name| store.folder.path().join(name));
+    std::fs::rename(&key, &aside).unwrap();
+    finds(&findings(&store, 1, &[]).await, &["failed store", "Put back the secret.key"]);
+    std::fs::rename(aside, key).unwrap();
 }

@@ -1,7 +1,7 @@
 use serde_json::Value;
 
 use super::worker;
-use crate::harness::{Role, Say, Store, World, brief, mentions};
+use crate::harness::{Role, Say, Store, Terminal, World, brief, mentions};
 
 #[tokio::test]
 async fn every_line_is_json_and_a_builds_lines_carry_its_id() {
@@ -41,4 +41,16 @@ async fn an_error_that_stops_the_start_is_json_too() {
         assert_eq!(line["level"], "ERROR");
         mentions(line["message"].as_str().unwrap(), &[clue]);
     }
+}
+
+#[tokio::test]
+async fn a_first_start_gives_its_keys_as_json_too() {
+    let store = Store::new(&[("TOOLSMITH_LOG_FORMAT", "json")]).await;
+    let mut server = Terminal::start(store.command(&["serve"]));
+    server.after("listening on ").await;
+    assert!(server.interrupt().await.success());
+    let lines: Vec<Value> = server.text().lines().map(|line| line.parse().unwrap()).collect();
+    assert!(
+        lines.iter().any(|line| line["api_key"].is_string() && line["console_link"].is_string())
+    );
 }
