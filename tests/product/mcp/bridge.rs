@@ -57,7 +57,9 @@ impl Bridge {
 
     async fn call(&mut self, name: &str, arguments: Value) -> Value {
         self.begin_call(name, arguments).await;
-        self.read("id", name).await["result"]["structuredContent"].take()
+        let mut answer = self.read("id", name).await;
+        assert!(answer["error"].is_null(), "{answer}");
+        answer["result"]["structuredContent"].take()
     }
 
     async fn close(mut self) {
