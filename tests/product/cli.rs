@@ -252,8 +252,9 @@ async fn an_oauth_client_is_compared_without_its_tokens() {
 
 #[tokio::test]
 async fn a_command_on_the_store_refuses_where_a_server_is_named() {
-    let store = Store::new(&[("TOOLSMITH_URL", "https://tools.example")]).await;
+    let mut store = Store::new(&[("TOOLSMITH_URL", "https://tools.example")]).await;
     for command in [&["init"][..], &["backup", "all.backup"], &["rotate-key"]] {
         mentions(&store.says(1, command).await, &["unset TOOLSMITH_URL"]);
     }
+    store.env.remove("TOOLSMITH_URL");
 }
