@@ -96,6 +96,14 @@ impl Call {
         let structured_content = structured_content.filter(|it| !it.is_null());
         let texts: Vec<_> = content.iter().filter_map(|it| Some(&*it.as_text()?.text)).collect();
         let (is_all_text, text) = (texts.len() == content.len(), texts.join("\n"));
+        // rmcp has rounded any integer beyond 64 bits, but MCP asks for the same JSON as text too.
+        let structured_content = structured_content.map(|structured| {
+            let is_copy = serde_json::from_str(&text).is_ok_and(|copy: Value| copy == structured);
+            is_copy
+                .then(|| sandbox::read_json(text.as_bytes()).ok())
+                .flatten()
+                .unwrap_or(structured)
+        });
         let secrets = server.secrets.to_scrub();
         if is_error == Some(true) {
             let said = match structured_content {

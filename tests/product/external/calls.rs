@@ -43,6 +43,10 @@ async fn results_become_json_without_the_secret() {
         (text("12"), json!("12")),
         (text(r#"{"a": [1]}"#), json!({"a": [1]})),
         (text(r#"{"wei": 25000000000000000001}"#), json!({"wei": "25000000000000000001"})),
+        (
+            json!({"content": [line(r#"{"n": 25000000000000000001}"#)], "structuredContent": {"n": 2.5e19}}),
+            json!({"n": "25000000000000000001"}),
+        ),
         (json!({"content": []}), json!(null)),
         (json!({"content": [line("a"), line("b")]}), json!("a\nb")),
         (json!({"content": [line("a")], "structuredContent": {"n": 1}}), json!({"n": 1})),
