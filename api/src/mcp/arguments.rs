@@ -38,11 +38,7 @@ impl Arguments {
                 })?;
             }
             // Others write every number as a float.
-            if property["type"] == "integer"
-                && let Some(whole) = value.as_f64().filter(|number| number.fract() == 0.0)
-            {
-                *value = (whole as i64).into();
-            }
+            sandbox::drop_zero_fractions(value);
         }
         Ok(Self(given))
     }

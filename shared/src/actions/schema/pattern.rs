@@ -1,9 +1,9 @@
 //! The most work that matching a pattern against a text can take.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use fancy_regex::{Assertion, Expr};
-use regex::Regex;
+use regex::regex;
 
 /// For one match of a pattern that has look-around or back-references.
 pub const MAX_BACKTRACKS: usize = 10_000;
@@ -11,9 +11,6 @@ pub const MAX_BACKTRACKS: usize = 10_000;
 const FREE_POSITIONS: usize = 16;
 /// For a pattern that only the validator's own translation can read.
 const ASSUMED_POSITIONS: usize = 1000;
-
-static BACKTRACKING: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\(\?<?[=!]|\\[1-9kbB]").expect("a valid pattern"));
 
 #[derive(Clone, Copy, Default)]
 pub struct Matching {
@@ -23,7 +20,7 @@ pub struct Matching {
 
 impl Matching {
     pub fn of(pattern: &str) -> Self {
-        let backtracks = BACKTRACKING.is_match(pattern);
+        let backtracks = regex!(r"\(\?<?[=!]|\\[1-9kbB]").is_match(pattern);
         let positions = Expr::parse_tree(pattern).map_or(ASSUMED_POSITIONS, |mut tree| {
             if !backtracks {
                 shorten_last_repeat(&mut tree.expr);
