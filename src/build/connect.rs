@@ -48,22 +48,14 @@ pub struct ApiArguments {
     build_testing: Option<String>,
 }
 
-/// What the flags or the curl command name.
-#[derive(Default)]
-pub struct Connected {
-    pub key: Option<String>,
-    /// Where the key is derived from it.
-    pub base_url: Option<Url>,
-    pub auth: Option<Value>,
-}
-
 impl ApiArguments {
+    /// Returns the connector's key, if the flags or the curl command name one.
     pub async fn connect(
         &self,
         curl: Option<&Curl>,
         client: &Client,
         display: &Display,
-    ) -> anyhow::Result<Connected> {
+    ) -> anyhow::Result<Option<String>> {
         let mut changes = self.profile()?;
         let named = self.connector.as_deref().map(|key| shared::text::key("--connector", key));
         let named = named.transpose()?;
@@ -71,9 +63,9 @@ impl ApiArguments {
         changes.extend(base_url.iter().map(|url| ("base_url", json!(url))));
         let auth = self.login.auth(curl, base_url.as_ref())?;
         if changes.is_empty() && auth.is_none() && self.build_testing.is_none() {
-            return Ok(Connected { key: named, ..Connected::default() });
+            return Ok(named);
         }
-        let key = named.clone().or_else(|| base_url.as_ref().map(key_for));
+        let key = named.or_else(|| base_url.as_ref().map(key_for));
         let key = key.context("say which API this is, with --base-url or --connector")?;
         let path = format!("/v1/connectors/{key}");
         let existing: Option<Profile> =
@@ -103,7 +95,7 @@ impl ApiArguments {
             client.post("/v1/connections", &new).await?;
         }
         display.spec(&client.get(&path).await?);
-        Ok(Connected { key: Some(key), base_url: base_url.filter(|_| named.is_none()), auth })
+        Ok(Some(key))
     }
 
     /// A curl command does not show where the base URL ends, so a named connector's own comes first.
@@ -202,7 +194,7 @@ async fn save_connector(
 }
 
 /// `https://api.example.com/v2` gives `api_example_com_v2`.
-pub fn key_for(url: &Url) -> String {
+fn key_for(url: &Url) -> String {
     let address = format!("{}{}", url.authority(), url.path());
     let words: Vec<_> = address
         .split(|character| !is_key_char(character))

@@ -20,7 +20,7 @@ use crate::input;
 use crate::output::{Stream, print_json};
 use crate::serve::stop_signal;
 use crate::session::{ServerArguments, Session};
-use connect::{ApiArguments, Connected};
+use connect::ApiArguments;
 use display::Display;
 
 const EXAMPLES: &str = "Examples:
@@ -137,8 +137,7 @@ async fn build(
         display
             .line(&format!("Using the server at {}, with its own model and settings.", client.url));
     }
-    let Connected { key: connector, base_url, auth } =
-        arguments.api.connect(curl.as_ref(), client, &display).await?;
+    let connector = arguments.api.connect(curl.as_ref(), client, &display).await?;
 
     let (path, brief) = match &arguments.update {
         Some(key) => {
@@ -170,11 +169,6 @@ async fn build(
     let built = watch(client, worker, &display, &path, &brief).await?;
     if let Some(advice) = advice(text(&built["error"], "code")) {
         display.line(advice);
-    }
-    if let Some(url) = base_url.filter(|_| built["status"] == "succeeded")
-        && let Err(why) = correct::remove_near_misses(client, &url, auth.as_ref(), &display).await
-    {
-        display.line(&format!("Could not look for unused connectors: {why:#}"));
     }
     Ok(built)
 }

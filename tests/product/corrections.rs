@@ -41,7 +41,7 @@ async fn a_rebuild_that_names_its_operation_needs_no_model() {
 }
 
 #[tokio::test]
-async fn a_corrected_base_url_leaves_one_connector_and_loses_no_credentials() {
+async fn a_corrected_base_url_moves_its_connector_and_loses_no_credentials() {
     let (world, url, spec) = (World::unconnected(&NO_MODEL).await, site().await, Shop::spec());
     let says = async |exit_code, url: &str, token| {
         build(&world, exit_code, &spec, &["--base-url", url, "--bearer", token]).await
@@ -49,10 +49,13 @@ async fn a_corrected_base_url_leaves_one_connector_and_loses_no_credentials() {
     mentions(&says(1, &url.replace("http", "https"), "first-token").await, &["try http://"]);
     mentions(&says(1, &url, "other-token").await, &["--replace-credentials"]);
     mentions(&says(1, &url, "first-token").await, &["web page"]);
-    says(1, &format!("{url}/api/other"), "other-token").await;
-    mentions(&says(0, &format!("{url}/api"), "first-token").await, &["Removed the connector"]);
-
     let connectors = world.admin.get("/v1/connectors").await.expect(200);
-    let kept = json!([format!("{url}/api"), format!("{url}/api/other")]);
-    assert_eq!(column(&connectors["data"], "base_url"), kept);
+    assert_eq!(column(&connectors["data"], "base_url"), json!([format!("{url}/")]));
+
+    let key = connectors["data"][0]["key"].as_str().unwrap();
+    let staging = json!({"connector": key, "auth": {"type": "none"}, "environment": "staging"});
+    world.admin.post("/v1/connections", staging).await.expect(201);
+    let elsewhere = ["--connector", key, "--base-url", &site().await, "--replace-credentials"];
+    let flags = [&elsewhere[..], &["--bearer", "other-token"]].concat();
+    mentions(&build(&world, 1, &spec, &flags).await, &["`staging`"]);
 }
