@@ -32,7 +32,7 @@ thread_local! {
 pub fn parse() -> Cli {
     let mut cli = parse_with(read_secret);
     let files = SECRET_FILES.take().into_iter().chain(cli.environment.env_file.clone());
-    cli.settings.secret_files = files.filter_map(|file| input::place_on_disk(&file)).collect();
+    cli.settings.secret_files = files.flat_map(|file| input::places_on_disk(&file)).collect();
     cli
 }
 

@@ -28,10 +28,12 @@ pub fn file(path: &Path) -> anyhow::Result<String> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
-/// The real path of what [`file`] reads. None for a pipe or a terminal.
-pub fn place_on_disk(path: &Path) -> Option<PathBuf> {
+/// Where [`file`] reads from: the real path and, since a link may be pointed at a newer secret, the
+/// given one. Nowhere for a pipe or a terminal.
+pub fn places_on_disk(path: &Path) -> Vec<PathBuf> {
     let path = if path == "-" { "/dev/stdin".into() } else { under_home(path) };
-    path.canonicalize().ok().filter(|path| path.is_file())
+    let real = path.canonicalize().ok().filter(|path| path.is_file());
+    real.map(|real| vec![real, path]).unwrap_or_default()
 }
 
 /// The argument itself or, as with curl, the file that follows an `@`.

@@ -126,7 +126,7 @@ fn private_paths(app: &App) -> anyhow::Result<Vec<PathBuf>> {
             |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));
         path.ancestors().find_map(under)
     };
-    let paths = folders.map(resolved).chain(app.settings.secret_files.iter().cloned().map(Some));
+    let paths = folders.chain(app.settings.secret_files.iter().cloned()).map(resolved);
     paths.collect::<Option<_>>().context("cannot find the data or cache folder")
 }
 

@@ -117,13 +117,18 @@ async fn a_folder_that_cannot_be_given_is_refused_with_the_cause() {
     let place = tempfile::tempdir().unwrap();
     let place = place.path().canonicalize().unwrap();
     write(&place.join("keys/model"), "hush-93c1");
+    write(&place.join("rotated/model"), "hush-52e7");
     write(&place.join("settings/.env"), "");
+    let current = place.join("current");
+    symlink(place.join("keys"), &current).unwrap();
     let world = World::unconnected(&[
-        ("OPENAI_API_KEY", &format!("@{}/keys/model", place.display())),
+        ("OPENAI_API_KEY", &format!("@{}/model", current.display())),
         ("TOOLSMITH_ENV_FILE", &format!("{}/settings/.env", place.display())),
     ])
     .await;
     let data = world.store.folder.path();
+    std::fs::remove_file(&current).unwrap();
+    symlink(place.join("rotated"), &current).unwrap();
     std::fs::create_dir(place.join("notes")).unwrap();
     write(&data.join("inner/a"), "");
     symlink(data, place.join("to-data")).unwrap();
@@ -136,6 +141,7 @@ async fn a_folder_that_cannot_be_given_is_refused_with_the_cause() {
         (&place.join("to-data"), "Toolsmith's own"),
         (Path::new(env!("CARGO_TARGET_TMPDIR")), "Toolsmith's own"),
         (&place.join("keys"), "keys/model"),
+        (&place.join("rotated"), "rotated/model"),
         (&place.join("settings"), "settings/.env"),
         (&place.join("link"), "leads to"),
         (&place.join("absent"), "cannot be found"),
