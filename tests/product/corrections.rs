@@ -50,7 +50,7 @@ async fn a_corrected_base_url_moves_its_connector_and_loses_no_credentials() {
     mentions(&says(1, &url, "other-token").await, &["--replace-credentials"]);
     mentions(&says(1, &url, "first-token").await, &["web page"]);
     let connectors = world.admin.get("/v1/connectors").await.expect(200);
-    assert_eq!(column(&connectors["data"], "base_url"), json!([format!("{url}/")]));
+    assert_eq!(column(&connectors["data"], "base_url"), json!([url]));
 
     let key = connectors["data"][0]["key"].as_str().unwrap();
     let staging = json!({"connector": key, "auth": {"type": "none"}, "environment": "staging"});

@@ -44,7 +44,7 @@ async fn results_become_json_without_the_secret() {
         (text(r#"{"a": [1]}"#), json!({"a": [1]})),
         (text(r#"{"wei": 25000000000000000001}"#), json!({"wei": "25000000000000000001"})),
         (
-            json!({"content": [line(r#"{"n": 25000000000000000001}"#)], "structuredContent": {"n": 2.5e19}}),
+            json!({"content": [line(r#"{"n": 25000000000000000001}"#)], "structuredContent": {"n": 2.5e19}}).to_string().into(),
             json!({"n": "25000000000000000001"}),
         ),
         (json!({"content": []}), json!(null)),

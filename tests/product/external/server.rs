@@ -113,7 +113,12 @@ impl ServerHandler for Scripted {
             "inspect" => json!({"content": [], "structuredContent": own_process()}),
             "shell" => shell(&json!(call.arguments)["script"]),
             "crash" => crash(),
-            name => json!(call.arguments).get("result").cloned().unwrap_or_else(|| text(name)),
+            name => match json!(call.arguments)["result"].take() {
+                Value::Null => text(name),
+                // For a result that no input may hold.
+                Value::String(json) => json.parse().unwrap(),
+                result => result,
+            },
         };
         Ok(CallToolResponse::Complete(typed(result)))
     }
