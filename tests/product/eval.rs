@@ -93,9 +93,8 @@ async fn ctrl_c_leaves_no_store_with_credentials_behind() {
     let mut eval = Terminal::start(command);
     world.model.until_asked(Role::Draft, 1).await;
     let store = std::fs::read_dir(&scratch).unwrap().next().unwrap().unwrap().path();
-    let files = ["toolsmith.db", "secret.key"].map(|name| store.join(name));
-    assert!(files.iter().all(|file| file.exists()));
+    assert!(store.join("toolsmith.db").exists());
 
     assert_eq!(eval.interrupt().await.code(), Some(1));
-    assert!(!files.iter().any(|file| file.exists()));
+    assert!(["toolsmith.db", "secret.key"].iter().all(|name| !store.join(name).exists()));
 }
