@@ -34,7 +34,10 @@ pub enum Verdict {
         ticket: i64,
     },
     /// It was sent before; this was the answer.
-    Replay(Response),
+    Replay {
+        ticket: i64,
+        response: Response,
+    },
     Refuse(String),
 }
 
@@ -49,24 +52,30 @@ pub trait Journal: Send + Sync {
         response: &'a Response,
     ) -> BoxFuture<'a, anyhow::Result<()>>;
 
-    /// Called instead of `finish` where the request broke off or the tool gave up on it.
+    /// The tool saw this write fail or gave up on it, so the same write again is a retry.
     fn abandon(&self, ticket: i64);
 }
 
-/// A write on its way. Dropping it before it is answered tells the journal so.
-pub(crate) struct Unanswered<'a> {
-    pub journal: &'a dyn Journal,
-    pub ticket: i64,
+/// The writes of one request and its redirects. Dropping it abandons them.
+pub(crate) struct Unconfirmed<'a> {
+    writes: &'a Writes,
+    pub tickets: Vec<i64>,
 }
 
-impl Unanswered<'_> {
-    pub fn answered(self) {
-        std::mem::forget(self);
+impl<'a> Unconfirmed<'a> {
+    pub fn new(writes: &'a Writes) -> Self {
+        Self { writes, tickets: Vec::new() }
+    }
+
+    pub fn confirm(mut self) {
+        self.tickets.clear();
     }
 }
 
-impl Drop for Unanswered<'_> {
+impl Drop for Unconfirmed<'_> {
     fn drop(&mut self) {
-        self.journal.abandon(self.ticket);
+        if let Writes::Journalled(journal) = self.writes {
+            self.tickets.iter().for_each(|&ticket| journal.abandon(ticket));
+        }
     }
 }

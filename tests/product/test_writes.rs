@@ -121,6 +121,24 @@ async fn a_tools_own_retry_is_a_repeat_of_the_same_write() {
 }
 
 #[tokio::test]
+async fn a_tool_that_keeps_trying_sends_a_write_once() {
+    let world = World::new().await;
+    let trying = |path| {
+        let attempt = format!("(await send('POST', '{path}').catch(() => ({{}}))).ok");
+        tool(&format!("for (const _ of [1, 2, 3, 4]) if ({attempt}) break;"))
+    };
+    // The second succeeds, but the page that it leads to does not.
+    for path in ["/status/500", "/see/500"] {
+        world.model.says(Role::Draft, [trying(path), trying(path), Say::give_up()]);
+        world.model.says(Role::Judge, [Say::verdict(false), Say::verdict(false)]);
+        world.build(brief()).await;
+    }
+    let mut sent = world.shop.requests();
+    sent.retain(|line| line.starts_with("POST"));
+    assert_eq!(sent, ["POST /status/500", "POST /see/500"]);
+}
+
+#[tokio::test]
 async fn a_write_that_the_tool_gave_up_on_is_not_sent_again() {
     let world = World::new().await;
     let impatient = "for (const _ of [1, 2]) {

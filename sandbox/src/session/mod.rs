@@ -18,7 +18,7 @@ pub use errand::Errand;
 pub(crate) use hop::header_map;
 
 use crate::egress::{Hop, redirect_url};
-use crate::journal::Unanswered;
+use crate::journal::Unconfirmed;
 use crate::scrub::Scrubber;
 use crate::{
     Declared, Egress, Failure, FailureCode, Limits, Outcome, Request, Response, Target, Verdict,
@@ -80,9 +80,10 @@ impl Session {
         let (target, mut hop) =
             self.prepare(&request).map_err(|failure| self.refuse(&request, failure))?;
         let (mut arrival, mut redirects, mut retries) = (Arrival::Asked, 0, 0);
+        let mut writes = Unconfirmed::new(&self.writes);
         loop {
             let intent = bulk::process(hop.content().len(), || Intent::of(&hop, target));
-            let response = self.send_recorded(target, &hop, &intent, arrival).await?;
+            let response = self.send_recorded(target, &hop, &intent, arrival, &mut writes).await?;
             if !intent.is_write
                 && retries < MAX_RETRIES
                 && let Some(wait) = self.retry_wait(&response)
@@ -100,6 +101,9 @@ impl Session {
                 };
                 hop = hop.redirected(response.status, target.admit(url)?);
             } else {
+                if response.status < 400 {
+                    writes.confirm();
+                }
                 return Ok(Response { redirected: redirects > 0, ..response });
             }
         }
@@ -172,6 +176,7 @@ impl Session {
         hop: &Hop,
         intent: &Intent,
         arrival: Arrival,
+        writes: &mut Unconfirmed<'_>,
     ) -> Result<Response, Failure> {
         let record = trace::unanswered(
             &self.scrubber,
@@ -184,7 +189,7 @@ impl Session {
         let index = self.trace().open(record, self.limits.requests)?;
         let sending = async {
             self.permit(target, hop, intent, arrival)?;
-            self.deliver(target, hop, intent, index).await
+            self.deliver(target, hop, intent, index, writes).await
         };
         let result = sending.await.map_err(|failure| self.scrubber.failure(failure));
         self.trace().close(index, result.as_ref(), self.limits.recorded_response_bytes);
@@ -197,6 +202,7 @@ impl Session {
         hop: &Hop,
         intent: &Intent,
         index: usize,
+        writes: &mut Unconfirmed<'_>,
     ) -> Result<Response, Failure> {
         let _turn = self.in_flight.acquire().await;
         let exchange =
@@ -209,16 +215,16 @@ impl Session {
             bulk::process(hop.content().len(), || hop.as_write(target, intent, &self.scrubber));
         match journal.begin(&write).await.map_err(|error| self.trace().interrupt(error))? {
             Verdict::Send { ticket } => {
-                let write = Unanswered { journal: &**journal, ticket };
+                writes.tickets.push(ticket);
                 let response = exchange.await?;
-                write.answered();
                 journal
                     .finish(ticket, &response)
                     .await
                     .map_err(|error| self.trace().interrupt(error))?;
                 Ok(response)
             }
-            Verdict::Replay(response) => {
+            Verdict::Replay { ticket, response } => {
+                writes.tickets.push(ticket);
                 self.trace().mark_replayed(index);
                 Ok(response)
             }

@@ -24,7 +24,9 @@ impl Journal for Notebook {
             anyhow::ensure!(!self.is_broken, "the disk is full");
             let mut entries = self.entries.lock().unwrap();
             Ok(match entries.iter().find(|(known, _)| known.fingerprint == write.fingerprint) {
-                Some((_, Some(response))) => Verdict::Replay(response.clone()),
+                Some((_, Some(response))) => {
+                    Verdict::Replay { ticket: 0, response: response.clone() }
+                }
                 Some((_, None)) => Verdict::Refuse("it may have been applied".into()),
                 None => {
                     entries.push((write.clone(), None));

@@ -76,7 +76,7 @@ struct TestJournal {
     taken: Arc<Mutex<Places>>,
 }
 
-/// With the ticket of each write that was sent.
+/// With the ticket of each write that was sent or replayed.
 type Places = HashMap<(String, i64), Option<i64>>;
 
 #[derive(sqlx::FromRow)]
@@ -95,9 +95,17 @@ impl Journal for TestJournal {
         let occurrence = self.take_occurrence(&write.fingerprint);
         let deciding = async move {
             let drawn = AtomicI64::new(0);
-            outlast(|| journal.decide(&write, occurrence, &drawn)).await
+            let verdict = outlast(|| journal.decide(&write, occurrence, &drawn)).await?;
+            let place = (write.fingerprint, occurrence);
+            match verdict {
+                Verdict::Send { ticket } | Verdict::Replay { ticket, .. } => {
+                    journal.taken().insert(place, Some(ticket))
+                }
+                Verdict::Refuse(_) => journal.taken().remove(&place),
+            };
+            anyhow::Ok(verdict)
         };
-        self.lease.app.tasks.spawn(deciding).map(|verdict| Ok(verdict??)).boxed()
+        self.lease.app.tasks.spawn(deciding).map(|verdict| verdict?).boxed()
     }
 
     fn finish<'a>(
@@ -124,10 +132,7 @@ impl TestJournal {
         if !self.writable.contains(connector) {
             return refuse("its connection allows only reads in tests");
         }
-        let send = |ticket| {
-            self.taken().insert((fingerprint.clone(), occurrence), Some(ticket));
-            Ok(Verdict::Send { ticket })
-        };
+        let send = |ticket| Ok(Verdict::Send { ticket });
         let build_id = &self.lease.build_id;
         let mut tx = self.lease.app.db.begin().await?;
         if self.lease.check(&mut tx).await? {
@@ -145,15 +150,19 @@ impl TestJournal {
         match earlier {
             Some(Earlier { number, .. }) if number == drawn.load(Relaxed) => return send(number),
             Some(Earlier {
-                status: Some(status @ ..400), response_headers, response_body, ..
+                number,
+                status: Some(status @ ..400),
+                response_headers,
+                response_body,
             }) => {
-                return Ok(Verdict::Replay(Response {
+                let response = Response {
                     status: status as u16,
                     url: url.clone(),
                     redirected: false,
                     headers: response_headers.unwrap_or_default().0,
                     body: response_body.unwrap_or_default().into(),
-                }));
+                };
+                return Ok(Verdict::Replay { ticket: number, response });
             }
             Some(Earlier { status: None | Some(500..), .. })
                 if !matches!(&**method, "PUT" | "DELETE") =>
@@ -207,9 +216,6 @@ impl TestJournal {
         )
         .run(self.lease.app.db.writer())
         .await?;
-        if response.status >= 400 {
-            self.abandon(ticket);
-        }
         Ok(())
     }
 

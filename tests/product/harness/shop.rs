@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
@@ -97,6 +97,7 @@ async fn answer(State(log): State<Log>, request: Request) -> Response {
         },
         ["orders", ..] => (StatusCode::CREATED, Json(json!({"order": number}))).into_response(),
         ["status", status, ..] => refuse(status.parse().unwrap(), "as asked"),
+        ["see", status] => Redirect::to(&format!("/api/status/{status}")).into_response(),
         ["busy"] if !is_repeat => refuse(429, "try again"),
         ["busy"] => Json(json!({"done": true})).into_response(),
         ["hang", ..] => std::future::pending().await,
