@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::World;
+use crate::harness::{Client, Gate, Role, Say, World};
 
 const ATTACHMENT: &str = "/v1/agents/agent/actions/order";
 const RUN: &str = "/v1/actions/order/run";
@@ -66,6 +66,12 @@ async fn a_failure_does_not_quote_a_fixed_value() {
     let run = world.agent.run("order", json!({"item": 1})).await;
     assert!(run["error"]["message"].as_str().unwrap().contains("no [fixed] at /[fixed]"), "{run}");
     assert!(!run.to_string().contains("acme"), "{run}");
+
+    for _ in 0..4 {
+        world.agent.run("order", json!({"item": 1})).await;
+    }
+    let drift = &world.admin.get("/v1/actions/order").await.expect(200)["drift"];
+    assert!(drift.to_string().contains("no [fixed] at /[fixed]"), "{drift}");
 }
 
 #[tokio::test]
@@ -109,6 +115,33 @@ async fn changing_the_tool_does_not_shed_a_fixed_value() {
     let free = json!({"input": {"item": 1, "customer": "other"}});
     world.agent.post(RUN, free).await.refused(409, "attachment_outdated");
     assert!(world.shop.requests().is_empty());
+}
+
+#[tokio::test]
+async fn losing_the_grant_cancels_that_agents_rebuild_and_no_other() {
+    let world = World::new().await;
+    world.admin.put("/v1/tool-policy", json!({"policy": "always"})).await.expect(200);
+    world.admin.post("/v1/actions", template()).await.expect(201);
+    let drafting = Gate::default();
+    world.model.says(Role::Draft, [Say::good_draft().after(&drafting)]);
+    let rebuild = async |client: &Client| {
+        world.admin.put(ATTACHMENT, json!({"may_change": true})).await.expect(200);
+        let feedback = json!({"feedback": "Give only the number."});
+        client.post("/v1/actions/order/builds", feedback).await.expect(202)
+    };
+
+    let build = rebuild(&world.agent).await;
+    world.admin.delete(ATTACHMENT).await.expect(200);
+    assert_eq!(world.admin.settled(&build).await["status"], "cancelled");
+    let build = rebuild(&world.agent).await;
+    world.admin.put(ATTACHMENT, json!({"fixed": {"account": "a"}})).await.expect(200);
+    assert_eq!(world.admin.settled(&build).await["status"], "cancelled");
+
+    let build = rebuild(&world.admin).await;
+    world.admin.delete(ATTACHMENT).await.expect(200);
+    world.model.says(Role::Draft, [Say::give_up()]);
+    drafting.open();
+    assert_ne!(world.admin.settled(&build).await["status"], "cancelled");
 }
 
 #[tokio::test]

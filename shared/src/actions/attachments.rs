@@ -4,10 +4,10 @@ use serde::Serialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::{Action, Parameters, commit_change, require_idle, visible};
-use crate::agents::{self, Caller, Scope};
+use super::{Action, Parameters, commit_change, visible};
+use crate::agents::{self, Agent, Caller, Scope};
 use crate::db::{Json, Tx, sql};
-use crate::{App, Error, Page, Paging, Result, audit_log, workspaces};
+use crate::{App, Error, Page, Paging, Result, audit_log, builds, workspaces};
 
 #[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
 pub struct Attachment {
@@ -33,20 +33,19 @@ pub async fn attach(
     let agent = agents::find(&mut tx, caller, agent).await?;
     let action = visible(&mut tx, caller, key).await?.undeleted()?;
     parameters.check(app, &action.current.definition.input_schema)?;
-    if !parameters.fixed.is_empty() {
-        if may_change {
-            let message = "An agent that may change a tool could make it ignore or reveal a fixed \
-                           value. Give either `fixed` or `may_change`.";
-            return Err(Error::invalid("invalid_request", "may_change", message));
-        }
-        // So could a rebuild that it has started already.
-        require_idle(&mut tx, &caller.workspace_id, key).await?;
+    if may_change && !parameters.fixed.is_empty() {
+        let message = "An agent that may change a tool could make it ignore or reveal a fixed \
+                       value. Give either `fixed` or `may_change`.";
+        return Err(Error::invalid("invalid_request", "may_change", message));
     }
     insert(&mut tx, &action.id, &agent.id, may_change, parameters).await?;
     let fixed = Vec::from_iter(parameters.fixed.keys());
     let detail = json!({"agent": agent.key, "may_change": may_change, "fixed": fixed});
     audit_log::record(&mut tx, caller, "tool.attached", key, detail).await?;
-    commit_change(app, tx, &caller.workspace_id).await?;
+    match may_change {
+        true => commit_change(app, tx, &caller.workspace_id).await?,
+        false => commit_without_grant(app, tx, caller, &agent, key).await?,
+    }
     Ok(action)
 }
 
@@ -64,8 +63,22 @@ pub async fn detach(app: &App, caller: &Caller, agent: &str, key: &str) -> Resul
         audit_log::record(&mut tx, caller, "tool.detached", key, json!({"agent": agent.key}))
             .await?;
     }
-    commit_change(app, tx, &caller.workspace_id).await?;
+    commit_without_grant(app, tx, caller, &agent, key).await?;
     Ok(action)
+}
+
+/// Cancels the agent's rebuild, which would otherwise change the tool after all.
+async fn commit_without_grant(
+    app: &App,
+    mut tx: Tx,
+    caller: &Caller,
+    agent: &Agent,
+    key: &str,
+) -> Result<()> {
+    let rebuild = builds::working_on(&mut tx, &caller.workspace_id, key).await?;
+    let needs_grant = !agent.scopes.contains(&Scope::Admin);
+    let rebuild = rebuild.filter(|build| needs_grant && build.agent_id == agent.id);
+    super::changes::commit_and_cancel(app, tx, &caller.workspace_id, rebuild).await
 }
 
 macro_rules! select_attachments {

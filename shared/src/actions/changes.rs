@@ -5,6 +5,7 @@ use serde_json::json;
 use super::versions::{self, Author};
 use super::{Action, Approval, Basis, NewAction, basis, commit_change, visible};
 use crate::agents::{Caller, Scope};
+use crate::builds::Reservation;
 use crate::db::{On, Tx, sql};
 use crate::{
     App, Error, Result, Timestamp, audit_log, builds, idempotency, policy, text, web, workspaces,
@@ -85,14 +86,24 @@ pub async fn delete(app: &App, caller: &Caller, key: &str) -> Result<Action> {
     set_deleted(&mut tx, caller, &action, Some(Timestamp::now())).await?;
     audit_log::record(&mut tx, caller, "tool.deleted", key, json!({})).await?;
     let rebuild = builds::working_on(&mut tx, &caller.workspace_id, key).await?;
-    if let Some(build_id) = &rebuild {
-        builds::request_cancel(&mut tx, build_id).await?;
-    }
-    let deleted = finish(app, tx, caller, key).await?;
-    if let Some(build_id) = &rebuild {
-        builds::deliver_cancel(app, build_id).await?;
-    }
+    let deleted = visible(&mut tx, caller, key).await?;
+    commit_and_cancel(app, tx, &caller.workspace_id, rebuild).await?;
     Ok(deleted)
+}
+
+/// From the commit on, `rebuild` can only end as cancelled.
+pub(super) async fn commit_and_cancel(
+    app: &App,
+    mut tx: Tx,
+    workspace_id: &str,
+    rebuild: Option<Reservation>,
+) -> Result<()> {
+    let Some(Reservation { build_id, .. }) = rebuild else {
+        return commit_change(app, tx, workspace_id).await;
+    };
+    builds::request_cancel(&mut tx, &build_id).await?;
+    commit_change(app, tx, workspace_id).await?;
+    builds::deliver_cancel(app, &build_id).await
 }
 
 pub async fn restore(app: &App, caller: &Caller, key: &str) -> Result<Action> {
@@ -177,11 +188,14 @@ pub(crate) async fn changeable(
 
 /// A build publishes over whatever is there, so nothing else may change its tool meanwhile.
 pub(crate) async fn require_idle(tx: &mut Tx, workspace_id: &str, key: &str) -> Result<()> {
-    builds::working_on(tx, workspace_id, key).await?.map_or(Ok(()), |build_id| {
-        let message =
-            format!("The build {build_id} has reserved `{key}`. Wait for it, or cancel it.");
-        Err(Error::conflict("build_under_way", message))
-    })
+    builds::working_on(tx, workspace_id, key).await?.map_or(
+        Ok(()),
+        |Reservation { build_id, .. }| {
+            let message =
+                format!("The build {build_id} has reserved `{key}`. Wait for it, or cancel it.");
+            Err(Error::conflict("build_under_way", message))
+        },
+    )
 }
 
 fn by_hand<'a>(caller: &'a Caller, basis: &'a Basis) -> Author<'a> {

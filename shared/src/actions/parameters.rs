@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::Regex;
+use sandbox::Failure;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
@@ -118,9 +119,9 @@ pub(crate) fn with_fixed(mut input: Value, fixed: &Map<String, Value>) -> Value 
     input
 }
 
-/// An error's message, which may quote a request, with the fixed values masked where they stand
+/// A failure, whose message may quote a request, with the fixed values masked where they stand
 /// alone, as they are or encoded for a URL.
-pub(crate) fn without_fixed(message: &str, fixed: &Map<String, Value>) -> String {
+pub(crate) fn without_fixed(failure: &Failure, fixed: &Map<String, Value>) -> Failure {
     let mut forms = Vec::new();
     let mut unread: Vec<_> = fixed.values().collect();
     while let Some(value) = unread.pop() {
@@ -133,14 +134,15 @@ pub(crate) fn without_fixed(message: &str, fixed: &Map<String, Value>) -> String
         }
     }
     if forms.is_empty() {
-        return message.to_owned();
+        return failure.clone();
     }
     forms.sort_by_key(|form| Reverse(form.len()));
     let patterns: Vec<_> = forms.iter().map(|form| in_any_encoding(form)).collect();
-    match Regex::new(&patterns.join("|")) {
-        Ok(values) => values.replace_all(message, MASK).into_owned(),
+    let message = match Regex::new(&patterns.join("|")) {
+        Ok(values) => values.replace_all(&failure.message, MASK).into_owned(),
         Err(_) => MASK.to_owned(),
-    }
+    };
+    Failure { message, ..failure.clone() }
 }
 
 fn in_any_encoding(text: &str) -> String {

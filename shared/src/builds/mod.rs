@@ -210,17 +210,23 @@ pub async fn list(app: &App, caller: &Caller, paging: &Paging) -> Result<Page<Bu
     Ok(paging.page(builds, |build| build.id.clone()))
 }
 
+#[derive(sqlx::FromRow)]
+pub(crate) struct Reservation {
+    pub build_id: String,
+    pub agent_id: String,
+}
+
 /// The build under way that has reserved `key`.
 pub(crate) async fn working_on(
     tx: &mut Tx,
     workspace_id: &str,
     key: &str,
-) -> Result<Option<String>> {
+) -> Result<Option<Reservation>> {
     let open = sql!(
-        "SELECT id FROM builds
+        "SELECT id AS build_id, agent_id FROM builds
          WHERE workspace_id = $1 AND action_key = $2 AND status IN ('queued', 'running')",
         workspace_id,
         key,
     );
-    Ok(open.column(tx).await?.pop())
+    open.optional(tx).await
 }

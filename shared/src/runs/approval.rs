@@ -176,7 +176,8 @@ impl Waiting {
         admit(&app, &mut tx, Account { workspace_id, agent_id, subject: id }).await?;
         self.note(&mut tx, &answerer_id, "run.approved").await?;
         tx.commit().await?;
-        Started { id, workspace_id, action_id: &self.action_id, version: self.version }
+        let (action_id, version) = (&self.action_id, self.version);
+        Started { id, workspace_id, action_id, version, fixed: &self.fixed }
             .execute(&app, call)
             .await?;
         app.bus.publish(id, Notice::Changed);

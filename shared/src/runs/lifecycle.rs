@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use sandbox::{Failure, FailureCode, Limits, Outcome};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::ready::Ready;
 use super::writes::{self, Ending, Opening, Write, Written};
@@ -82,7 +82,7 @@ pub(super) async fn start_ready(
     {
         return Err(unpaid);
     }
-    let started = Started { id: &id, workspace_id, action_id: &tool.id, version };
+    let started = Started { id: &id, workspace_id, action_id: &tool.id, version, fixed };
     let Some(outcome) = started.execute(app, call).await? else {
         return Box::pin(super::get(app, caller, &id)).await;
     };
@@ -169,6 +169,7 @@ pub(super) struct Started<'a> {
     pub workspace_id: &'a str,
     pub action_id: &'a str,
     pub version: i64,
+    pub fixed: &'a Map<String, Value>,
 }
 
 impl Started<'_> {
@@ -188,7 +189,7 @@ impl Started<'_> {
     }
 
     async fn record(&self, app: &App, outcome: &Outcome) -> Result<bool> {
-        let status = status_of(outcome);
+        let (status, failure) = (status_of(outcome), outcome.result.as_ref().err());
         metrics::count_run(outcome.result.is_ok());
         let ending = Arc::new(Ending {
             id: self.id.to_owned(),
@@ -196,7 +197,8 @@ impl Started<'_> {
             version: self.version,
             status,
             output: Json(&outcome.result.as_ref().ok()).text(),
-            error: outcome.result.as_ref().err().cloned(),
+            error: failure.cloned(),
+            masked_error: failure.map(|failure| actions::without_fixed(failure, self.fixed)),
             requests: Json(&outcome.requests).text(),
             logs: Json(&outcome.logs).text(),
             duration_ms: outcome.duration_ms as i64,

@@ -106,7 +106,7 @@ impl RunSummary {
         self.approval_url =
             (self.status == Status::PendingApproval).then(|| approval_url(app, &self.id));
         if let Some(Json(failure)) = self.error.as_mut().filter(|_| !caller.is_admin()) {
-            failure.message = actions::without_fixed(&failure.message, &self.fixed);
+            *failure = actions::without_fixed(failure, &self.fixed);
         }
     }
 }

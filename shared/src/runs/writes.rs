@@ -39,6 +39,8 @@ pub(crate) struct Ending {
     pub status: Status,
     pub output: String,
     pub error: Option<Failure>,
+    /// For drift, which the tool's maker reads.
+    pub masked_error: Option<Failure>,
     pub requests: String,
     pub logs: String,
     pub duration_ms: i64,
@@ -166,7 +168,9 @@ async fn end(tx: &mut Tx, endings: &[&Ending]) -> Result<bool> {
     };
     let ended = update.run(tx).await?;
     let mut streaks = Streaks::default();
-    endings.iter().for_each(|run| streaks.count(&run.action_id, run.version, run.error.as_ref()));
+    for run in endings {
+        streaks.count(&run.action_id, run.version, run.masked_error.as_ref());
+    }
     streaks.store(tx).await?;
     Ok(ended == endings.len() as u64)
 }
