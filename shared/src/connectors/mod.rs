@@ -12,8 +12,8 @@ use utoipa::ToSchema;
 pub(crate) use notes::learn;
 pub use notes::{Note, set_notes};
 pub use portable::{preview, spec_text};
-pub(crate) use profile::base_url;
 pub use profile::{NewConnector, Profile};
+pub(crate) use profile::{base_url, url_without_secrets};
 pub(crate) use specs::{Reading, SpecCache};
 pub use specs::{SpecStatus, SpecSummary};
 

@@ -91,26 +91,26 @@ pub(crate) fn base_url(app: &App, text: &str) -> Result<Url> {
 }
 
 fn document_url(field: &str, given: &Option<String>) -> Result<Option<Url>> {
-    let Some(text) = text::optional(field, given.as_deref(), MAX_URL_BYTES)? else {
-        return Ok(None);
-    };
-    let url = Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let text = text::optional(field, given.as_deref(), MAX_URL_BYTES)?;
+    text.map(|text| url_without_secrets(field, &text, "a connection's `auth`")).transpose()
+}
+
+/// For a URL that is stored unsealed, and so may be shown or exported. A secret belongs in `auth`.
+pub(crate) fn url_without_secrets(field: &str, text: &str, auth: &str) -> Result<Url> {
+    let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or_else(|| bad_url(field, "it must begin with https:// or http://"))?;
-    // A connector is not sealed: agents read it, and it is exported.
     if !url.username().is_empty() || url.password().is_some() {
         return Err(bad_url(
             field,
-            "it holds a user name or password, which belong in a connection",
+            &format!("it holds a user name or password, which belong in {auth}"),
         ));
     }
     let secret = url.query_pairs().find(|(name, value)| is_secret_parameter(name, value, true));
     if let Some((name, _)) = secret {
-        let why = format!(
-            "its `{name}` looks like a credential; put it in a connection's `auth`, as type query"
-        );
+        let why = format!("its `{name}` looks like a credential; put it in {auth}, as type query");
         return Err(bad_url(field, &why));
     }
-    Ok(Some(url))
+    Ok(url)
 }
 
 fn bad_url(field: &str, why: &str) -> Error {

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use super::confinement::Folders;
 use super::local::Local;
 use super::package::{Package, Registry};
-use crate::{Error, Result, audit_log, text};
+use crate::{Error, Result, audit_log, connectors, text};
 
 const MAX_SETTINGS_BYTES: usize = 64 * 1024;
 
@@ -117,8 +117,7 @@ impl NewMcpServer {
         if let Some((field, _)) = local_fields.into_iter().find(|(_, is_given)| *is_given) {
             return Err(invalid(field, format!("`{field}` is for a package, not for a `url`.")));
         }
-        let url = sandbox::parse_base_url(url)
-            .map_err(|why| Error::invalid("invalid_url", "url", format!("`url`: {why}.")))?;
+        let url = connectors::url_without_secrets("url", url, "`auth`")?;
         let auth = self.auth.unwrap_or_default().cleaned();
         let auth = auth.map_err(|why| Error::invalid("invalid_auth", "auth", why))?;
         Ok((Source::Remote { url }, Secrets { auth, ..Secrets::default() }))

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use axum::extract::State;
+use axum::extract::{RawQuery, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::post;
@@ -70,6 +70,27 @@ async fn a_server_that_does_not_work_is_refused_with_the_cause() {
     assert!(world.shop.requests().is_empty());
     assert!(!world.processes[0].log().contains(SECRET));
     assert_eq!(world.admin.get(SERVERS).await.expect(200)["data"], json!([]));
+}
+
+#[tokio::test]
+async fn a_url_keeps_its_query_but_may_hold_no_credential() {
+    let world = World::new().await;
+    let checking = async |old, RawQuery(query), headers, request| match query.as_deref() {
+        Some(query) if query == format!("project=a%20b&read_only=true&apiKey={SECRET}") => {
+            answer_as_old(old, headers, request).await
+        }
+        _ => StatusCode::BAD_REQUEST.into_response(),
+    };
+    let url = serve(Router::new().route("/", post(checking)).with_state(Arc::default())).await;
+    let url = format!("{url}/?project=a%20b&read_only=true");
+
+    let pasted = json!({"key": "ext", "url": format!("{url}&apiKey={SECRET}")});
+    let message = world.admin.post(SERVERS, pasted).await.refused(422, "invalid_url");
+    assert!(message.contains("`apiKey`") && !message.contains(SECRET), "{message}");
+    let auth = json!({"type": "query", "name": "apiKey", "value": SECRET});
+    let added = world.admin.post(SERVERS, json!({"key": "ext", "url": url, "auth": auth})).await;
+    assert_eq!(added.expect(201)["url"], url);
+    assert_eq!(world.agent.run("ext__read", json!({})).await["output"], "done");
 }
 
 /// A server from before 2026, written out because rmcp's own would not misbehave so.
