@@ -62,7 +62,10 @@ impl Login {
 
 fn halves(flag: &str, argument: &str) -> anyhow::Result<(String, String)> {
     let whole = input::text(argument)?;
-    let halves = whole.trim_end_matches(['\r', '\n']).split_once(':');
+    // A password may end in a space, but not in a blank line.
+    let line_end = whole.trim_end().len();
+    let line_end = whole[line_end..].find(['\r', '\n']).map_or(whole.len(), |at| line_end + at);
+    let halves = whole[..line_end].split_once(':');
     let (left, right) =
         halves.with_context(|| format!("{flag} needs a colon between its two parts"))?;
     Ok((left.to_owned(), right.to_owned()))

@@ -3,9 +3,9 @@
 use percent_encoding::percent_decode_str;
 use regex::regex;
 use serde_json::{Value, json};
-use url::Url;
+use url::{Url, form_urlencoded};
 
-use super::secrets::{is_placeholder, is_secret_parameter, names_secret};
+use super::secrets::{is_placeholder, is_secret_header, is_secret_parameter};
 use super::shell;
 
 const SHORT_FLAGS: [(char, &str); 9] = [
@@ -32,6 +32,8 @@ pub struct Curl {
     /// As it was written, which may be with variables.
     pub url: String,
     headers: Vec<(String, String)>,
+    /// What flags add to the query.
+    parameters: Vec<(String, String)>,
     login: Option<String>,
 }
 
@@ -58,7 +60,12 @@ impl Curl {
     fn of(words: &[String]) -> Option<Self> {
         let mut curl = Self::default();
         let (mut stated, mut implied, mut url) = (None, None, None);
-        for (flag, value) in arguments(words) {
+        let arguments = arguments(words);
+        let sends_data_in_query = arguments.iter().any(|(flag, _)| *flag == "--get");
+        for (flag, value) in arguments {
+            if flag == "--url-query" || sends_data_in_query && flag.starts_with("--data") {
+                curl.parameters.extend(parameters(flag, value));
+            }
             let mut header = |name: &str, value: &str| {
                 curl.headers.push((name.trim().to_owned(), value.trim().to_owned()));
             };
@@ -97,13 +104,14 @@ impl Curl {
             };
         let mut auth = Vec::new();
         let is_credential =
-            |(name, value): &&(String, String)| names_secret(name) && !value.is_empty();
+            |(name, value): &&(String, String)| is_secret_header(name, value) && !value.is_empty();
         for (name, value) in self.headers.iter().filter(is_credential) {
             let value = real(&format!("{name} header"), value)?;
             auth.push(json!({"type": "header", "name": name, "value": value}));
         }
         let url = self.address();
-        for (name, value) in url.iter().flat_map(Url::query_pairs) {
+        let in_query = url.iter().flat_map(|url| url.query_pairs().into_owned());
+        for (name, value) in in_query.chain(self.parameters.clone()) {
             if is_secret_parameter(&name, &value, true) && !value.is_empty() {
                 let value = real(&format!("`{name}` parameter"), &value)?;
                 auth.push(json!({"type": "query", "name": name, "value": value}));
@@ -124,6 +132,16 @@ impl Curl {
     fn address(&self) -> Option<Url> {
         let is_real = |url: &Url| url.host_str().is_some_and(|host| !host.contains(['$', '{']));
         Url::parse(&self.url).ok().filter(|url| url.scheme().starts_with("http") && is_real(url))
+    }
+}
+
+fn parameters(flag: &str, value: &str) -> Vec<(String, String)> {
+    match flag {
+        // These take one parameter, which is not yet encoded.
+        "--url-query" | "--data-urlencode" => {
+            Vec::from_iter(value.split_once('=').map(|(name, value)| (name.into(), value.into())))
+        }
+        _ => form_urlencoded::parse(value.as_bytes()).into_owned().collect(),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, regex};
 use sandbox::SCRUB_MARKER;
 
 use super::shell;
@@ -18,6 +18,8 @@ const SWITCHES: &str = "-[sSLkvifgGIjJnNOq46#]*";
 /// Up to whatever ends a word in a shell, in JSON or in Markdown.
 const WORD: &str = r#"[^\s"'`\\]+"#;
 
+const HARMLESS: &str = "page next continuation cursor sync pagination idempotency type id name";
+
 /// An opening quote, and one character inside it.
 const QUOTED: [(&str, &str); 3] =
     [("\"", r#"(?:\\.|[^"\n])"#), ("'", r#"(?:'\\''|'"'"'|[^'\n])"#), (r"\$'", r"(?:\\.|[^'\n])")];
@@ -29,15 +31,18 @@ fn rule(pattern: &str, applies: fn(&Captures) -> bool) -> Rule {
 static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     let header = format!(r"(?<name>[a-z0-9_-]+): *{SCHEME}");
     let flag = format!(r"(?:^|\s)(?:(?-i:{SWITCHES}H)|--header)[ =]*\$?");
-    let is_secret_header = |found: &Captures| names_secret(&found["name"]);
+    let in_header = |found: &Captures| is_secret_header(&found["name"], &found["secret"]);
     let mut rules = vec![
-        rule(&format!(r"{flag}{header}(?<secret>{WORD})"), is_secret_header),
+        rule(&format!(r"{flag}{header}(?<secret>{WORD})"), in_header),
         // A raw request, or headers in code. Prose has colons too, so the value must look the part.
         rule(
             &format!(
                 r#"(?<name>[a-z0-9_-]*(?:authorization|api[_-]?key|-(?:token|secret|key|auth)))\\?["']? *: *\\?["'`]?{SCHEME}(?<secret>{WORD})"#
             ),
-            |found| names_secret(&found["name"]) && looks_random(&found["secret"], 8),
+            |found| {
+                is_secret_header(&found["name"], &found["secret"])
+                    && looks_random(&found["secret"], 8)
+            },
         ),
         rule(r#"cookie["']?: *["']?(?<secret>[^\s="']+=[^\r\n"'`]+)"#, |_| true),
         rule(r"bearer +(?<secret>[a-z0-9._~+/=-]+[a-z0-9=])", |it| looks_random(&it["secret"], 12)),
@@ -56,7 +61,7 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     let cookies = r"(?:^|\s)(?:(?-i:-b)|--cookie) +\$?";
     for (quote, rest) in QUOTED {
         rules.extend([
-            rule(&format!("{flag}{quote}{header}(?<secret>{rest}+)"), is_secret_header),
+            rule(&format!("{flag}{quote}{header}(?<secret>{rest}+)"), in_header),
             rule(&format!("{cookies}{quote}(?<secret>{rest}+={rest}+)"), |_| true),
         ]);
     }
@@ -147,16 +152,31 @@ pub(crate) fn is_secret_parameter(name: &str, value: &str, is_sent: bool) -> boo
     }
 }
 
-pub(super) fn names_secret(name: &str) -> bool {
+/// Vendors name these headers as they like, so the value counts too.
+pub(super) fn is_secret_header(name: &str, value: &str) -> bool {
+    const NO_CREDENTIAL: &str = "idempotency partition routing row cache websocket content accept \
+        match etag version trace traceparent request correlation nonce digest checksum date target \
+        organization project account tenant workspace";
+    let is_opaque = || {
+        regex!(r"^[[:alnum:]_+/=-]{20,}$").is_match(value)
+            && value.contains(|c: char| c.is_ascii_digit())
+            && !has_word(name, HARMLESS)
+    };
+    let is_key = || has_word(name, "key") && looks_random(value, 12) && !value.contains(' ');
+    names_secret(name) || (is_key() || is_opaque()) && !has_word(name, NO_CREDENTIAL)
+}
+
+fn names_secret(name: &str) -> bool {
     const SECRET: &str = "authorization authentication auth cookie token apikey apitoken \
         accesstoken authtoken secret password passwd pwd signature sig jwt session credential";
     const KINDS_OF_KEY: &str = "x api access private subscription license app application master";
-    const HARMLESS: &str = "page next continuation cursor sync pagination idempotency type id name";
-    let has = |list: &str| {
-        words(name).any(|word| list.split(' ').any(|known| known.eq_ignore_ascii_case(word)))
-    };
+    let has = |list| has_word(name, list);
     name.eq_ignore_ascii_case("x-session-id")
         || (has(SECRET) || has("key") && has(KINDS_OF_KEY)) && !has(HARMLESS)
+}
+
+fn has_word(name: &str, list: &str) -> bool {
+    words(name).any(|word| list.split(' ').any(|known| known.eq_ignore_ascii_case(word)))
 }
 
 /// Unlike a word of prose: it has a digit, capitals inside it, or unusual length.

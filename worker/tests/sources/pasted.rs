@@ -124,6 +124,24 @@ fn a_command_is_the_same_however_it_was_copied() {
 }
 
 #[test]
+fn a_credential_is_found_under_a_vendors_own_name_or_in_a_flag_for_the_query() {
+    let secret = "Zq81hT0pLm4Xw9Kd2Rb7Yv";
+    let others = format!("-H 'Idempotency-Key: a{secret}' -H 'X-Request-Id: b{secret}' -d q=1");
+    for (flag, kind, name) in [
+        ("-H 'Vendor-Key: §'", "header", "Vendor-Key"),
+        ("-H 'VENDOR-API-KEY-ID: §'", "header", "VENDOR-API-KEY-ID"),
+        ("-H 'X-Vendor-Team: §'", "header", "X-Vendor-Team"),
+        ("-d 'a=1&api_key=§' -G", "query", "api_key"),
+        ("--url-query api_key=§", "query", "api_key"),
+    ] {
+        let with = |value| format!("curl https://a.test/b {} {others}", flag.replace('§', value));
+        let auth = Curl::first(&with(secret)).unwrap().auth().unwrap();
+        assert_eq!(auth, [json!({"type": kind, "name": name, "value": secret})]);
+        assert_eq!(without_credentials(&with(secret)), with(SCRUB_MARKER));
+    }
+}
+
+#[test]
 fn a_placeholder_is_not_taken_for_a_credential() {
     for flag in ["-H \"Authorization: Bearer $TOKEN\"", "-H 'X-Api-Key: <your key>'", "-u me:$PASS"]
     {
