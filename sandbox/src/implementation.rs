@@ -90,6 +90,8 @@ pub enum Style {
     Tab,
     /// `name[key]=value`
     DeepObject,
+    /// `name={"key":"value"}`
+    Json,
 }
 
 /// Models write null for an optional field.

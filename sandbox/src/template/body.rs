@@ -10,7 +10,10 @@ use sha2::{Digest, Sha256};
 use super::fields::{self, Styles};
 use super::placeholder::{Escape, Text, as_text, fill};
 use crate::media::Media;
-use crate::{Failure, path};
+use crate::{Failure, Style, path};
+
+const JSON: &str = "application/json";
+const FILE_KEYS: [&str; 4] = ["filename", "content_type", "content", "base64"];
 
 /// Sets the content type in `headers`. `None` where the whole body is an absent input.
 pub(super) fn encode(
@@ -20,8 +23,7 @@ pub(super) fn encode(
     headers: &mut Vec<(String, String)>,
 ) -> Result<Option<Vec<u8>>, Failure> {
     let declared = headers.extract_if(.., |(name, _)| name == "content-type").last();
-    let mut content_type =
-        declared.map_or_else(|| "application/json".to_owned(), |(_, value)| value);
+    let mut content_type = declared.map_or_else(|| JSON.to_owned(), |(_, value)| value);
     let media = Media::of(&content_type);
     let filled = match template {
         Value::String(text) if media == Media::Xml => Text::parse(text)?.fill(input, Xml::Markup),
@@ -36,7 +38,7 @@ pub(super) fn encode(
             fields::urlencoded(fields, styles).join("&").into_bytes()
         }
         (Media::Multipart, Value::Object(fields)) => {
-            let (boundary, bytes) = multipart(fields, styles)?;
+            let (boundary, bytes) = multipart(template, fields, styles)?;
             content_type = format!("multipart/form-data; boundary={boundary}");
             bytes
         }
@@ -48,7 +50,11 @@ pub(super) fn encode(
         (Media::JsonLines, Value::Array(lines)) => {
             lines.iter().flat_map(|line| format!("{line}\n").into_bytes()).collect()
         }
-        (Media::Other, Value::Object(file)) if file.contains_key("base64") => file_content(file)?,
+        (_, Value::Object(file))
+            if file.contains_key("base64") && (media != Media::JsonLines || file.len() == 1) =>
+        {
+            file_content(file)?
+        }
         _ => as_text(&value).into_owned().into_bytes(),
     };
     headers.push(("content-type".to_owned(), content_type));
@@ -99,16 +105,27 @@ impl Escape for Xml {
 
 /// Gives the boundary and the body. The boundary is a hash of the parts, so it cannot occur in
 /// them, and the same content always makes the same write.
-fn multipart(fields: &Map<String, Value>, styles: &Styles) -> Result<(String, Vec<u8>), Failure> {
+fn multipart(
+    template: &Value,
+    fields: &Map<String, Value>,
+    styles: &Styles,
+) -> Result<(String, Vec<u8>), Failure> {
     let mut parts = Vec::new();
     for (name, value) in fields {
         if let Some(&style) = styles.get(name) {
             let pairs = fields::pairs(name, value, Some(style), str::to_owned);
-            parts.extend(pairs.iter().map(|(name, text)| part(name, None, None, text.as_bytes())));
+            let kind = (style == Style::Json).then_some(JSON);
+            parts.extend(pairs.iter().map(|(name, text)| part(name, None, kind, text.as_bytes())));
             continue;
         }
-        for item in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
-            parts.extend(value_part(name, item)?);
+        // The template names a file, whose content is an optional input that was not given.
+        let is_absent_file = |item: &Value| {
+            describes_file(item)
+                && each(&template[name]).iter().any(has_content)
+                && !has_content(item)
+        };
+        for item in each(value).iter().filter(|item| !item.is_null() && !is_absent_file(item)) {
+            parts.push(value_part(name, item)?);
         }
     }
     let hash = parts.iter().fold(Sha256::new(), Sha256::chain_update).finalize();
@@ -121,26 +138,36 @@ fn multipart(fields: &Map<String, Value>, styles: &Styles) -> Result<(String, Ve
     Ok((boundary, body))
 }
 
-fn value_part(name: &str, value: &Value) -> Result<Option<Vec<u8>>, Failure> {
+fn each(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+fn describes_file(value: &Value) -> bool {
+    let is_of_file = |key: &String| FILE_KEYS.contains(&key.as_str());
+    value.as_object().is_some_and(|object| object.keys().all(is_of_file))
+}
+
+fn has_content(value: &Value) -> bool {
+    value.get("content").or(value.get("base64")).is_some()
+}
+
+fn value_part(name: &str, value: &Value) -> Result<Vec<u8>, Failure> {
     let Value::Object(object) = value else {
-        return Ok((!value.is_null()).then(|| part(name, None, None, as_text(value).as_bytes())));
+        return Ok(part(name, None, None, as_text(value).as_bytes()));
     };
-    let only_has = |keys: &[&str]| object.keys().all(|key| keys.contains(&key.as_str()));
-    if only_has(&["filename", "content_type"]) {
-        // An optional file whose content was not given.
-        return Ok(None);
-    }
-    if !only_has(&["filename", "content_type", "content", "base64"]) || only_has(&["content"]) {
-        return Ok(Some(part(name, None, Some("application/json"), value.to_string().as_bytes())));
+    if !describes_file(value) || !has_content(value) || object.keys().eq(["content"]) {
+        return Ok(part(name, None, Some(JSON), value.to_string().as_bytes()));
     }
     let filename = value["filename"].as_str().unwrap_or(name);
-    let content_type = value["content_type"].as_str().unwrap_or("application/octet-stream");
+    let by_extension = || mime_guess::from_path(filename).first_raw();
+    let content_type = value["content_type"].as_str().or_else(by_extension);
+    let content_type = content_type.unwrap_or("application/octet-stream");
     if content_type.contains(char::is_control) {
         return Err(Failure::invalid_input(format!(
             "the content_type of the file `{name}` cannot hold a line break"
         )));
     }
-    Ok(Some(part(name, Some(filename), Some(content_type), &file_content(object)?)))
+    Ok(part(name, Some(filename), Some(content_type), &file_content(object)?))
 }
 
 fn file_content(file: &Map<String, Value>) -> Result<Vec<u8>, Failure> {

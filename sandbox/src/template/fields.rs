@@ -37,6 +37,9 @@ pub(super) fn pairs(
         (Some(Style::Space), _) => joined(&encode(" ")),
         (Some(Style::Pipe), _) => joined(&encode("|")),
         (Some(Style::Tab), _) => joined(&encode("\t")),
+        (Some(Style::Json), _) if !value.is_null() => {
+            vec![(name.into(), encode(&value.to_string()))]
+        }
         (Some(Style::DeepObject), Value::Object(fields)) => fields
             .iter()
             .flat_map(|(key, field)| pairs(&format!("{name}[{key}]"), field, style, encode))

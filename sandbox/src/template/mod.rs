@@ -64,7 +64,7 @@ impl Template {
         let request = self.request(input, limits.request_bytes)?;
         let response = session.send(request).await?;
         let output =
-            bulk::process(response.body.len(), || output::read(&response, selection.is_some()))?;
+            bulk::process(response.body.len(), || output::read(&response, self.output.as_deref()))?;
         match selection {
             Some(selection) => selection.apply(output, limits.output_bytes).await,
             None => Ok(output),

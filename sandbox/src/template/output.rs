@@ -8,8 +8,11 @@ use crate::media::Media;
 use crate::outcome::preview;
 use crate::{Failure, FailureCode, Response, json};
 
-/// A path `is_to_select` from the output, and would silently find nothing in unread JSON.
-pub(super) fn read(response: &Response, is_to_select: bool) -> Result<Value, Failure> {
+/// The paths that find something in an output that is not JSON.
+const FOR_ANY_BODY: [&str; 3] = ["$", "$.base64", "$.content_type"];
+
+/// Any other `path` needs JSON, and would silently find nothing in a login page.
+pub(super) fn read(response: &Response, path: Option<&str>) -> Result<Value, Failure> {
     if response.status >= 400 {
         return Err(api_error(response));
     }
@@ -26,12 +29,15 @@ pub(super) fn read(response: &Response, is_to_select: bool) -> Result<Value, Fai
         || (is_text
             && media != Some(Media::JsonLines)
             && matches!(body.trim_ascii_start().first(), Some(b'{' | b'[')));
-    if may_be_json {
+    let needs_json = path.is_some_and(|path| !FOR_ANY_BODY.contains(&path.trim()));
+    if may_be_json || needs_json {
         match json::read(body) {
             Ok(value) => return Ok(value),
-            Err(why) if is_to_select && media == Some(Media::Json) => {
-                let message =
-                    format!("the API's answer is not the JSON that it claims to be: {why}");
+            Err(why) if needs_json => {
+                let message = format!(
+                    "the API's answer is not the JSON that `output` needs ({why}): {}",
+                    preview(body)
+                );
                 return Err(Failure::new(FailureCode::NetworkError, message));
             }
             Err(_) => {}

@@ -102,6 +102,21 @@ async fn a_singular_path_gives_the_value_and_any_other_a_list() {
 }
 
 #[tokio::test]
+async fn a_path_reads_json_under_any_label_and_fails_without_it() {
+    for (content_type, body, path, expected) in [
+        ("application/octet-stream", r#"{"a": [1]}"#, "$.a[*]", Ok(json!([1]))),
+        ("application/octet-stream", "[]", "$.base64", Ok(json!("W10="))),
+        ("text/html", "<p>Log in", "$", Ok(json!("<p>Log in"))),
+        ("text/html", "<p>Log in", "$.a[*]", Err(FailureCode::NetworkError)),
+        ("text/plain", r#"{"a": [1"#, "$.a", Err(FailureCode::NetworkError)),
+    ] {
+        let api = Api::start(move |_| reply(200, &[("content-type", content_type)], body)).await;
+        let tool = Tool::template(&api, json!({"method": "GET", "path": "/a", "output": path}));
+        assert_eq!(tool.run().await.result.map_err(|it| it.code), expected, "{body} {path}");
+    }
+}
+
+#[tokio::test]
 async fn an_error_status_fails_with_the_message_of_the_api() {
     let api = Api::start(|seen| match seen.index {
         0 => json_reply(422, &json!({"message": "title is required"})),

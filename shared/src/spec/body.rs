@@ -33,7 +33,7 @@ impl<'a> Body<'a> {
     }
 
     pub fn from_parameter(document: &'a Document, definition: &'a Value, owner: &'a Value) -> Self {
-        let media = Media::listed(document, definition, "consumes");
+        let media = Media::listed(document, definition, "consumes", owner);
         Body { media, content: Content::Schema { owner, holder: owner } }
     }
 
@@ -42,10 +42,8 @@ impl<'a> Body<'a> {
             Media::names(document, definition, "consumes")
                 .any(|name| Media::new(name).encoding == encoding)
         };
-        let has_file = form.iter().flat_map(|field| &field.schemas).any(|schema| {
-            let shape = Shape::of(document, schema);
-            shape.is_file() || shape.inner(shape.get("items")).is_file()
-        });
+        let mut schemas = form.iter().flat_map(|field| &field.schemas);
+        let has_file = schemas.any(|schema| Shape::of(document, schema).files() != (false, false));
         let is_multipart = has_file || consumes(Encoding::Multipart) && !consumes(Encoding::Form);
         let media = Media::new(if is_multipart { media::MULTIPART } else { media::FORM });
         Body { media, content: Content::Fields(form) }

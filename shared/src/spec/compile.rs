@@ -168,17 +168,22 @@ fn stand_in(input: &Input, shape: &Shape, body: Option<Media>) -> Option<(Value,
     let is_compound = || shape.may_be("array") || shape.may_be("object");
     match (input.place, input.writing, body.map(|media| media.encoding)) {
         (_, Writing::Json, _) => string("(JSON, as text)"),
-        (Place::WholeBody, ..) if body.is_some_and(|media| media.is_binary()) => {
+        (Place::WholeBody, _, Some(Encoding::Verbatim))
+            if shape.is_file() || body.is_some_and(|media| media.is_binary()) =>
+        {
             let bytes = json!({ "base64": { "type": "string" } });
             let schema = json!({ "type": ["string", "object"], "properties": bytes, "required": ["base64"] });
             Some((schema, "(text, or bytes as {\"base64\": …})"))
         }
         (Place::WholeBody, _, Some(Encoding::Verbatim)) => string("(the body, as text)"),
-        (Place::Field, _, Some(Encoding::Multipart)) if shape.is_file() => Some((file(), "")),
-        (Place::Field, _, Some(Encoding::Multipart))
-            if shape.inner(shape.get("items")).is_file() =>
-        {
-            Some((json!({ "type": "array", "items": file() }), ""))
+        (Place::Field, _, Some(Encoding::Multipart)) => {
+            let list = json!({ "type": "array", "items": file() });
+            match shape.files() {
+                (true, true) => Some((json!({ "anyOf": [file(), list] }), "")),
+                (true, false) => Some((file(), "")),
+                (false, true) => Some((list, "")),
+                (false, false) => None,
+            }
         }
         (Place::Path, ..) if input.schemas[0].is_null() => {
             Some((json!({ "type": ["string", "integer"] }), ""))

@@ -179,7 +179,7 @@ fn qualifiers(input: &Input, shape: &Shape) -> String {
         Writing::Label { .. } => "as .value",
         Writing::Matrix { .. } => "as ;name=value",
         Writing::Pairs => "as key=value,key=value",
-        Writing::Json => "as JSON",
+        Writing::Json | Writing::Styled(Style::Json) => "as JSON",
         Writing::Plain if input.place == Place::Query && shape.may_be("array") => "repeated",
         Writing::Plain | Writing::Segments => "",
     };

@@ -101,9 +101,15 @@ impl Writing {
             ("spaceDelimited", _) => Writing::Styled(Style::Space),
             ("pipeDelimited", _) => Writing::Styled(Style::Pipe),
             (_, Some(false)) => Writing::Styled(Style::Comma),
+            ("", None) if is_json_field(rules, shape) => Writing::Styled(Style::Json),
             (_, None) => Writing::Plain,
         }
     }
+}
+
+/// The `contentType` of a list of files is that of each file.
+fn is_json_field(encoding: &Value, shape: &Shape) -> bool {
+    text(&encoding["contentType"]).contains("json") && shape.files() == (false, false)
 }
 
 fn collection_format(parameter: &Value) -> Writing {

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::document::{Document, entries, items};
+use super::shape::Shape;
 use super::template::is_literal;
 
 pub const JSON: &str = "application/json";
@@ -32,6 +33,7 @@ impl<'a> Media<'a> {
         let name = name.trim();
         let essence = name.split(';').next().unwrap_or(name).trim().to_ascii_lowercase();
         let (name, encoding) = match essence.as_str() {
+            JSON if has_telling_parameter(name) && is_literal(name) => (name, Encoding::Json),
             JSON | "*/*" | "application/*" | "application/*+json" | "text/json" => {
                 (JSON, Encoding::Json)
             }
@@ -55,23 +57,36 @@ impl<'a> Media<'a> {
         signs.iter().any(|sign| self.name.contains(sign)) && !self.name.contains("xml")
     }
 
-    /// The offer that suits a tool best: plain JSON, other JSON, a form, and then the first.
-    fn best<T>(offers: impl IntoIterator<Item = (&'a str, T)>) -> Option<(Media<'a>, T)> {
-        let offers =
-            offers.into_iter().take(MAX_OFFERS).map(|(name, offer)| (Media::new(name), offer));
-        offers.min_by_key(|(media, _)| (media.encoding, media.name != JSON))
+    /// The offer that suits a tool best: plain JSON, other JSON, a form, and then the first. Each
+    /// comes with what holds its schema. A file is sent as it is, where an offer allows that.
+    fn best(
+        document: &'a Document,
+        offers: impl Iterator<Item = (&'a str, &'a Value)>,
+    ) -> Option<(Media<'a>, &'a Value)> {
+        let rank = |(name, holder): (&'a str, &'a Value)| {
+            let is_file = Shape::of(document, &holder["schema"]).is_file();
+            let media = Media::new(if is_file && name.contains('*') { BYTES } else { name });
+            let is_unfit = is_file && media.encoding != Encoding::Verbatim;
+            ((is_unfit, media.encoding, media.name != JSON), (media, holder))
+        };
+        offers.take(MAX_OFFERS).map(rank).min_by_key(|(rank, _)| *rank).map(|(_, offer)| offer)
     }
 
     /// The best of OpenAPI 3's `content`, with what holds its schema.
     pub fn of_content(document: &'a Document, owner: &'a Value) -> Option<(Media<'a>, &'a Value)> {
-        let (media, holder) = Media::best(entries(&owner["content"]))?;
-        Some((media, document.resolve(holder).unwrap_or(holder)))
+        let resolved = |(name, holder)| (name, document.resolve(holder).unwrap_or(holder));
+        Media::best(document, entries(&owner["content"]).map(resolved))
     }
 
-    /// The best of Swagger 2's `consumes` or `produces`.
-    pub fn listed(document: &'a Document, definition: &'a Value, key: &str) -> Media<'a> {
-        let names = Media::names(document, definition, key).map(|name| (name, ()));
-        Media::best(names).map_or(Media::new(JSON), |(media, ())| media)
+    /// The best of Swagger 2's `consumes` or `produces`, for the schema in `holder`.
+    pub fn listed(
+        document: &'a Document,
+        definition: &'a Value,
+        key: &str,
+        holder: &'a Value,
+    ) -> Media<'a> {
+        let offers = Media::names(document, definition, key).map(|name| (name, holder));
+        Media::best(document, offers).map_or(Media::new(JSON), |(media, _)| media)
     }
 
     pub fn names(
@@ -82,4 +97,10 @@ impl<'a> Media<'a> {
         let list = definition.get(key).unwrap_or_else(|| document.section(key));
         items(list).iter().take(MAX_OFFERS).filter_map(Value::as_str)
     }
+}
+
+/// Such as `odata=verbose` or `version=2`.
+fn has_telling_parameter(name: &str) -> bool {
+    let mut names = name.split(';').skip(1).filter_map(|parameter| parameter.split_once('='));
+    names.any(|(name, _)| !name.trim().eq_ignore_ascii_case("charset"))
 }

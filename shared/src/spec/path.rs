@@ -26,14 +26,28 @@ pub fn pieces(mut rest: &str) -> Vec<Piece<'_>> {
     while let Some((before, opened)) = rest.split_once('{')
         && let Some((inside, after)) = opened.split_once('}')
     {
-        let name = inside.trim_matches(['+', '*']);
+        let (name, spans) = placeholder(inside);
         push_text(&mut pieces, before);
-        pieces.push(Piece::Placeholder { name, spans: name != inside });
+        pieces.push(Piece::Placeholder { name, spans });
         rest = after;
     }
     push_text(&mut pieces, rest);
     pieces.retain(|piece| !matches!(piece, Piece::Text("")));
     pieces
+}
+
+/// A placeholder's name, and whether it may span segments. Some descriptions keep their router's
+/// pattern in it, as in `{name=shelves/*}` or `{id:[0-9]+}`.
+pub fn placeholder(inside: &str) -> (&str, bool) {
+    match (inside.split_once('='), inside.split_once(':')) {
+        (Some((name, pattern)), _) => (name, pattern.contains('/') || pattern.contains("**")),
+        (_, Some((name, ".*" | ".+" | "path"))) => (name, true),
+        (_, Some((name, pattern))) if pattern.contains(['[', '(', '\\']) => (name, false),
+        _ => {
+            let name = inside.trim_matches(['+', '*']);
+            (name, name != inside)
+        }
+    }
 }
 
 /// A segment that starts with `:id` is a placeholder, copied from a web framework's routes.

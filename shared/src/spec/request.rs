@@ -23,12 +23,15 @@ pub struct Request<'a> {
     pub body: Option<Body<'a>>,
     /// Why the operation is broken. The rest holds whatever could be read.
     pub problem: Option<String>,
+    /// The security schemes that may apply, whose parameters a connection sets.
+    schemes: Vec<&'a Value>,
 }
 
 impl<'a> Request<'a> {
     pub fn read(document: &'a Document, operation: &Operation) -> Request<'a> {
-        let mut request = Request { parameters: Vec::new(), body: None, problem: None };
         let definition = operation.definition(document);
+        let schemes = security_schemes(document, definition);
+        let mut request = Request { parameters: Vec::new(), body: None, problem: None, schemes };
         let declared = request.declared([operation.path_item(document), definition], document);
         let (path, query) = path::split_query(&operation.path);
         request.read_path(document, path, &declared);
@@ -42,7 +45,7 @@ impl<'a> Request<'a> {
                     request.body = Some(Body::from_parameter(document, definition, parameter));
                 }
                 _ if place == "querystring" => request.read_whole_query(document, parameter),
-                _ if is_set_by_host(document, name, place) => {}
+                _ if is_set_by_host(&request.schemes, name, place) => {}
                 Ok(Place::Path) => {}
                 Ok(Place::Field) => form.push(Input::new(document, parameter, Place::Field)),
                 Ok(place @ (Place::Query | Place::Header | Place::Cookie)) => {
@@ -123,6 +126,7 @@ impl<'a> Request<'a> {
                     let is_last = position + 1 == pieces.len();
                     if spans
                         || parameter["x-multi-segment"] == true
+                        || parameter["x-ms-skip-url-encoding"] == true
                         || parameter["allowReserved"] == true
                         || is_last && spans_segments(name) && !asks_for_encoding(input.description)
                     {
@@ -145,7 +149,8 @@ impl<'a> Request<'a> {
         if fields.first().is_none_or(|field| field.place != Place::Field) {
             return self.report("its `querystring` is not a form with named fields".into());
         }
-        let fields = fields.into_iter().filter(|it| !is_set_by_host(document, &it.name, "query"));
+        let fields =
+            fields.into_iter().filter(|it| !is_set_by_host(&self.schemes, &it.name, "query"));
         self.parameters.extend(fields.map(|field| Input { place: Place::Query, ..field }));
     }
 
@@ -154,7 +159,7 @@ impl<'a> Request<'a> {
         for (name, value) in query.split('&').filter_map(|pair| pair.split_once('=')) {
             if !value.contains('{')
                 || declared.iter().any(|it| location(it) == "query" && it["name"] == name)
-                || is_set_by_host(document, name, "query")
+                || is_set_by_host(&self.schemes, name, "query")
             {
                 continue;
             }
@@ -178,22 +183,31 @@ fn location(parameter: &Value) -> &'static str {
 /// Null where it is not declared.
 fn path_parameter<'a>(declared: &[&'a Value], name: &str) -> &'a Value {
     let is_it =
-        |it: &&Value| location(it) == "path" && text(&it["name"]).trim_matches(['+', '*']) == name;
+        |it: &&Value| location(it) == "path" && path::placeholder(text(&it["name"])).0 == name;
     declared.iter().copied().find(is_it).unwrap_or(&Value::Null)
 }
 
-fn is_set_by_host(document: &Document, name: &str, place: &str) -> bool {
+/// Those that the operation names, or all where it names none.
+fn security_schemes<'a>(document: &'a Document, definition: &'a Value) -> Vec<&'a Value> {
+    let security = definition.get("security").unwrap_or_else(|| document.section("security"));
+    let named = items(security).iter().take(MAX_SECURITY_SCHEMES).flat_map(entries);
+    let named: Vec<_> = named.take(MAX_SECURITY_SCHEMES).map(|(name, _)| name).collect();
+    ["components/securitySchemes", "securityDefinitions"]
+        .into_iter()
+        .flat_map(|section| entries(document.section(section)).take(MAX_SECURITY_SCHEMES))
+        .filter(|(name, _)| named.is_empty() || named.contains(name))
+        .filter_map(|(_, scheme)| document.resolve(scheme).ok())
+        .collect()
+}
+
+fn is_set_by_host(schemes: &[&Value], name: &str, place: &str) -> bool {
     let is_named = |other: &str| match place {
         "header" => other.eq_ignore_ascii_case(name),
         _ => other == name,
     };
-    let mut schemes = ["components/securitySchemes", "securityDefinitions"]
-        .into_iter()
-        .flat_map(|section| entries(document.section(section)).take(MAX_SECURITY_SCHEMES))
-        .filter_map(|(_, scheme)| document.resolve(scheme).ok());
     let is_dropped = || name.parse().is_ok_and(|name| sandbox::is_host_header(&name));
     place == "header" && (RESERVED_HEADERS.into_iter().any(is_named) || is_dropped())
-        || schemes.any(|scheme| location(scheme) == place && is_named(text(&scheme["name"])))
+        || schemes.iter().any(|scheme| location(scheme) == place && is_named(text(&scheme["name"])))
 }
 
 fn asks_for_encoding(description: &str) -> bool {

@@ -29,7 +29,9 @@ pub fn successes<'a>(document: &'a Document, definition: &'a Value) -> Vec<Respo
         let is_unknown = resolved.is_err();
         let response = resolved.unwrap_or(&Value::Null);
         let content = match response.get("schema") {
-            Some(schema) => Some((Media::listed(document, definition, "produces"), schema)),
+            Some(schema) => {
+                Some((Media::listed(document, definition, "produces", response), schema))
+            }
             None => Media::of_content(document, response)
                 .map(|(media, holder)| (media, &holder["schema"])),
         };

@@ -122,6 +122,12 @@ impl<'a> Shape<'a> {
             || self.get("contentMediaType").is_string() && self.get("contentEncoding").is_null()
     }
 
+    /// Whether it, or one of its variants, is a file, and whether one is a list of files.
+    pub fn files(&self) -> (bool, bool) {
+        let forms = || self.variants().chain([self.clone()]);
+        (forms().any(|it| it.is_file()), forms().any(|it| it.inner(it.get("items")).is_file()))
+    }
+
     /// The members of `oneOf` and `anyOf`, unless this is itself one of them.
     pub fn variants(&self) -> impl Iterator<Item = Shape<'a>> {
         let listed = |keyword| items(self.get(keyword)).iter();

@@ -66,6 +66,18 @@ fn credentials_and_protocol_headers_are_not_inputs() {
 }
 
 #[test]
+fn a_scheme_that_the_operation_does_not_use_takes_no_parameter() {
+    let schemes = json!({ "securitySchemes": {
+        "used": { "type": "apiKey", "in": "query", "name": "token" },
+        "unused": { "type": "apiKey", "in": "query", "name": "key" },
+    } });
+    let parameters = ["token", "key"].map(|name| json!({ "name": name, "in": "query" }));
+    let operation = json!({ "parameters": parameters, "security": [{ "used": [] }] });
+    let tool = tool(&openapi(json!({ "/a": { "get": operation } }), schemes));
+    assert_eq!(input_names(&tool), ["key"]);
+}
+
+#[test]
 fn file_paths_keep_their_slashes() {
     for (path, mut parameter, expected) in [
         ("/f/{filePath}", json!({ "name": "filePath" }), "/f/{{input.filePath+}}"),
@@ -73,6 +85,10 @@ fn file_paths_keep_their_slashes() {
         ("/f/{path}", json!({ "name": "path", "description": "URL-encoded" }), "/f/{{input.path}}"),
         ("/f/{ref}", json!({ "name": "ref", "x-multi-segment": true }), "/f/{{input.ref+}}"),
         ("/f/{key}", json!({ "name": "key", "allowReserved": true }), "/f/{{input.key+}}"),
+        ("/{a}/f", json!({ "name": "a", "x-ms-skip-url-encoding": true }), "/{{input.a+}}/f"),
+        ("/f/{a=shelves/*}:move", json!({ "name": "a" }), "/f/{{input.a+}}:move"),
+        ("/f/{a:.*}", json!({ "name": "a" }), "/f/{{input.a+}}"),
+        ("/f/{a:[0-9]+}", json!({ "name": "a" }), "/f/{{input.a}}"),
         ("/f/{key+}", json!({ "name": "key+" }), "/f/{{input.key+}}"),
         ("/{+name}:stop", json!({ "name": "name" }), "/{{input.name+}}:stop"),
     ] {

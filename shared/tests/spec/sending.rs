@@ -97,6 +97,9 @@ async fn bodies_go_out_in_their_media_types() {
         ("application/x-www-form-urlencoded", &fields, tags, "tags=a%26,b"),
         ("multipart/form-data", &fields, upload, "hello"),
         ("text/csv", &json!({}), json!({ "body": "a,\"b\"" }), "a,\"b\""),
+        ("application/json;odata=verbose", &fields, json!({}), "{}"),
+        ("application/msword", &file, json!({ "body": { "base64": "RE9D" } }), "DOC"),
+        ("text/csv", &file, json!({ "body": { "base64": "Q1NW" } }), "CSV"),
         ("image/png", &file, json!({ "body": { "base64": "UE5H" } }), "PNG"),
     ] {
         let content =
@@ -104,5 +107,38 @@ async fn bodies_go_out_in_their_media_types() {
         let request = sent("/p", json!({ "requestBody": { "content": content } }), input).await;
         assert!(request.contains(&format!("content-type: {media}")), "{request}");
         assert!(request.contains(&format!("\r\n\r\n{expected}")), "{request}");
+    }
+}
+
+#[tokio::test]
+async fn a_file_is_sent_as_it_is_where_any_type_will_do() {
+    let content = json!({ "*/*": { "schema": { "type": "string", "format": "binary" } } });
+    let operation = json!({ "requestBody": { "content": content } });
+    let request = sent("/p", operation, json!({ "body": "a\nb" })).await;
+    assert!(request.contains("application/octet-stream") && request.ends_with("\r\n\r\na\nb"));
+}
+
+#[tokio::test]
+async fn fields_go_out_as_their_encoding_says() {
+    let file = json!({ "type": "string", "format": "binary" });
+    let one_or_more = json!({ "anyOf": [file, { "type": "array", "items": file }] });
+    let properties = json!({ "to": { "type": "array" }, "about": {}, "image": one_or_more });
+    let encoding = json!({ "to": { "contentType": "application/json" } });
+    let offer = json!({ "schema": { "properties": properties }, "encoding": encoding });
+    let send = async |media: &str, input| {
+        sent("/p", json!({ "requestBody": { "content": { media: offer } } }), input).await
+    };
+
+    let form = send("application/x-www-form-urlencoded", json!({ "to": [1, 2] })).await;
+    assert!(form.ends_with("\r\n\r\nto=%5B1%2C2%5D"), "{form}");
+    let image = json!({ "filename": "a.png", "content": "PNG" });
+    let input = json!({ "to": [1, 2], "about": { "filename": "a.png" }, "image": image });
+    let parts = send("multipart/form-data", input).await;
+    for part in [
+        "\"to\"\r\nContent-Type: application/json\r\n\r\n[1,2]",
+        "\"about\"\r\nContent-Type: application/json\r\n\r\n{\"filename\":\"a.png\"}",
+        "filename=\"a.png\"\r\nContent-Type: image/png\r\n\r\nPNG",
+    ] {
+        assert!(parts.contains(part), "{part}: {parts}");
     }
 }
