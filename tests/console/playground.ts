@@ -13,6 +13,16 @@ async function runSavedTool(page: Page) {
   const focused = (selector: string) => page.locator(`${selector}:focus`).waitFor();
   await visit(page, "/console/playground?tool=place_order", "playground");
   await sees(page, "Each run costs $0.002");
+  await page.locator(".picker select").evaluate((picker: HTMLSelectElement) => {
+    picker.add(new Option("another"));
+  });
+  for (const [tool, locked] of [
+    ["another", 1],
+    ["place_order", 0],
+  ] as const) {
+    await page.locator(".picker select").selectOption(tool);
+    assert.equal(await page.locator(".workbench[inert]").count(), locked);
+  }
   await press(page, "Run");
   await focused('[name="input/customer"][aria-invalid]');
   await sees(page.getByRole("alert"), "This is required.");

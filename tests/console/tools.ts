@@ -82,9 +82,17 @@ await play({
     await inspect(page, "editor-refused");
 
     await field(page, "Code").fill(`${code}}`);
+    let loads = 0;
+    page.on("load", () => loads++);
     await press(page, "Test");
     await sees(page.locator("#result"), '"anvil"');
+    assert.equal(loads, 0);
+    assert.equal(await page.locator("[aria-invalid], [role=alert]").count(), 0);
     await inspect(page, "editor-tested");
+    await field(page, "Test input").fill("{");
+    await press(page, "Test");
+    await page.locator("#field-input[aria-invalid]").waitFor();
+    await page.waitForLoadState();
     await press(page, "Save");
     await page.waitForURL("/console/tools/first_item");
 
@@ -97,6 +105,20 @@ await play({
     await inspect(page, "editor-existing");
     await press(page, "Save");
     await sees(page, "version 2 is live");
+
+    // Going back must not hide what was saved meanwhile.
+    await follow(page, "Edit");
+    await page.waitForURL(/edit$/);
+    assert.equal(await page.locator("#field-read_only").inputValue(), "");
+    const editor = page.url();
+    await page.goto(editor.replace(/\/edit$/, ""));
+    const tool = editor.replace(/\/console\/tools\/(\w+)\/edit$/, "/v1/actions/$1");
+    const headers = { authorization: `Bearer ${given.adminKey}` };
+    const data = { ...(await (await page.request.get(tool, { headers })).json()), title: "Other" };
+    assert((await page.request.put(tool, { headers, data })).ok());
+    await page.goBack();
+    await press(page, "Save");
+    await sees(page, "saved version 3 while you were editing");
   },
 
   async approving(page) {

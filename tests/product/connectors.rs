@@ -133,7 +133,7 @@ async fn a_connector_stays_while_a_live_tool_names_it_in_its_operations() {
     for key in ["depot", "object"] {
         world.shop.connect(admin, key, "off").await;
     }
-    let operations = json!({"operations": ["depot GET /items/{id}"]});
+    let operations = json!({"operations": ["GET /items", "depot GET /items/{id}"]});
     let tool = crate::harness::with(crate::harness::script("stock", "return 1;"), operations);
     admin.post("/v1/actions", tool).await.expect(201);
 

@@ -65,6 +65,7 @@ async fn a_bad_tool_is_not_saved() {
         (json!({"connector": "shpo"}), "unknown_connector", "has: shop"),
         (json!({"operations": ["/items"]}), "invalid_request", "GET /items/{id}"),
         (json!({"operations": ["POST /a"], "read_only": true}), "invalid_operations", "POST /a"),
+        (json!({"operations": ["old GET /a"]}), "invalid_operations", "own connector, `shop`"),
         (json!({"readonly": true}), "invalid_request", "`readonly`"),
         (json!({"trigger_examples": ["a\0"]}), "invalid_request", "NUL"),
         (json!({"key": 7}), "invalid_request", "`key`"),

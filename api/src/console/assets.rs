@@ -28,6 +28,8 @@ const FILES: &[(&str, &str)] = &[
     asset!("quote.js"),
     asset!("chart.css"),
     asset!("countdown.js"),
+    asset!("editor.js"),
+    asset!("picker.js"),
     asset!("reveal.js"),
     asset!("shown-once.js"),
     asset!("spec-file.js"),

@@ -31,6 +31,14 @@ pub fn defaults(form: Form) -> Form {
     form.with("grant_type", "authorization_code")
 }
 
+/// A slot for each stored kind, because new credentials replace all of them.
+pub fn like(kinds: &[String]) -> Form {
+    let mut kinds = Vec::from_iter(kinds);
+    // Only the first slot offers it.
+    kinds.sort_by_key(|kind| *kind != OAUTH);
+    SLOTS.iter().zip(kinds).fold(Form::default(), |form, (slot, kind)| form.with(slot, kind))
+}
+
 /// With `callback_url`, the start of OAuth's redirect URI, OAuth is on offer too.
 pub fn fields(form: &Form, callback_url: Option<&str>) -> Markup {
     let [first, others @ ..] = SLOTS;
@@ -50,6 +58,8 @@ fn one(form: &Form, slot: &str, callback_url: Option<&str>) -> Markup {
                     @for (index, (name, label)) in fields.iter().enumerate() {
                         @let name = format!("{slot}-{kind}-{name}");
                         @let field = form.field(&name, label);
+                        // Some APIs take the key as either half of a login.
+                        @let field = if kind == "basic" { field } else { field.required() };
                         (if index + 1 == fields.len() { field.password() } else { field.text() })
                     }
                 }

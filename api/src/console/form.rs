@@ -80,9 +80,10 @@ impl Form {
         lines.filter(|line| !line.is_empty()).map(str::to_owned).collect()
     }
 
-    /// Names that commas or spaces keep apart.
-    pub fn words(&self, name: &str) -> Vec<String> {
-        self.text(name).replace(',', " ").split_whitespace().map(str::to_owned).collect()
+    /// What commas keep apart, trimmed.
+    pub fn items(&self, name: &str) -> Vec<String> {
+        let items = self.text(name).split(',').map(str::trim);
+        items.filter(|item| !item.is_empty()).map(str::to_owned).collect()
     }
 
     /// Lines of `name=value`. A refusal quotes none, because a value may be secret.

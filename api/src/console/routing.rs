@@ -3,8 +3,9 @@
 use axum::Router;
 use axum::extract::Request;
 use axum::handler::Handler;
-use axum::http::Method;
+use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::{Next, from_fn};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{MethodRouter, any, get, post};
 use shared::agents::Scope;
 use shared::{App, Error, Kind};
@@ -60,9 +61,18 @@ impl Routes {
             })
         };
         let rest = Router::new().route("/console/{*rest}", any(no_such_page).layer(guard(None)));
-        self.0.into_iter().fold(rest, |router, (route, handler)| {
+        let routed = self.0.into_iter().fold(rest, |router, (route, handler)| {
             router.route(route.path, handler.route_layer(guard(route.scope)))
-        })
+        });
+        routed.method_not_allowed_fallback(only_for_forms)
+    }
+}
+
+/// A form's answer leaves its address in the browser. Opening that leads to the page above it.
+async fn only_for_forms(method: Method, uri: Uri) -> Response {
+    match uri.path().rsplit_once('/') {
+        Some((above, _)) if method == Method::GET => Redirect::to(above).into_response(),
+        _ => StatusCode::METHOD_NOT_ALLOWED.into_response(),
     }
 }
 

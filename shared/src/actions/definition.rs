@@ -152,12 +152,28 @@ impl Definition {
         self.check_interface(app)?;
         self.check_implementation(app).await?;
         self.complete_operations()?;
+        self.read_only =
+            Some(self.check_read_only(&self.load_connectors(app, workspace_id).await?)?);
+        Ok(self)
+    }
+
+    /// `read_only`, where it differs from what follows from the operations.
+    pub async fn chosen_read_only(&self, app: &App, workspace_id: &str) -> Result<Option<bool>> {
+        let connectors = self.load_connectors(app, workspace_id).await?;
+        let derived = Self { read_only: None, ..self.clone() }.check_read_only(&connectors)?;
+        Ok(self.read_only.filter(|marked| *marked != derived))
+    }
+
+    async fn load_connectors(
+        &self,
+        app: &App,
+        workspace_id: &str,
+    ) -> Result<BTreeMap<String, Connector>> {
         let mut connectors = BTreeMap::new();
         for key in self.connectors() {
             connectors.insert(key.to_owned(), connectors::named(app, workspace_id, key).await?);
         }
-        self.read_only = Some(self.check_read_only(&connectors)?);
-        Ok(self)
+        Ok(connectors)
     }
 
     /// What a caller reads: the prose and the schemas.
@@ -230,6 +246,15 @@ impl Definition {
                 )));
             }
             declared = Some(vec![Declared { connector: self.connector.clone(), pattern: sent }]);
+        }
+        if let Some(declared) = &declared
+            && declared.iter().all(|one| one.connector != self.connector)
+        {
+            return Err(bad_operations(&format!(
+                "none is on the tool's own connector, `{}`, where a plain `fetch` goes. List \
+                 them without a connector, or correct `connector`",
+                self.connector
+            )));
         }
         let list = |Declared { connector, pattern }| Operation::new(connector, &pattern);
         self.operations = declared.map(|declared| declared.into_iter().map(list).collect());

@@ -70,7 +70,7 @@ fn read(form: &Form) -> Result<NewAgent> {
     Ok(NewAgent {
         sees: form.parsed("sees")?.unwrap_or_default(),
         environment: form.optional("environment"),
-        groups: form.words("groups"),
+        groups: form.items("groups"),
         attended: form.is_checked("attended"),
         daily_cap: form.parsed("daily_cap")?,
         ..typed(json!({"key": form.text("key"), "scopes": form.all("scopes")}))?

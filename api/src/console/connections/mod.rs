@@ -143,9 +143,8 @@ async fn page(visit: &Visit, connection: &Connection, sent: Sent) -> Reply {
         },
     );
     let is_replacing = sent.credentials.is_some();
-    let auth = credentials::defaults(sent.credentials.unwrap_or_else(|| {
-        Form::default().with("auth", connection.auth_types.last().map_or("", String::as_str))
-    }));
+    let auth = sent.credentials.unwrap_or_else(|| credentials::like(&connection.auth_types));
+    let auth = credentials::defaults(auth);
     let auth = auth.post(
         visit,
         &format!("{here}/credentials"),

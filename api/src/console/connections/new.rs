@@ -35,6 +35,10 @@ pub async fn create(visit: Visit, Path(key): Path<String>, form: Form) -> Reply 
             let message = "This environment has a connection already. Change it, or name another.";
             Error::invalid(&problem.code, "environment", message)
         }
+        Err(Error::Refused(kind, mut problem)) if problem.code == "invalid_spec" => {
+            problem.message += " If the spec's URL is wrong, edit the connector first.";
+            Error::Refused(kind, problem)
+        }
         Err(error) => error,
     };
     page(&visit, &connector, form.refused(error)?)

@@ -10,7 +10,7 @@ use std::time::Duration;
 use axum::extract::Path;
 use maud::{Markup, html};
 use serde_json::json;
-use shared::actions::{self, Action, FromSpec};
+use shared::actions::{self, Action, Definition, FromSpec};
 use shared::agents::Scope;
 use shared::runs::{self, Run};
 use shared::{Error, Paging, Result, builds, connectors};
@@ -39,7 +39,7 @@ async fn start(visit: Visit, query: Form) -> Reply {
         return page(&visit, None, Form::default(), None).await;
     };
     let form = match FromSpec::new(query.text("connector"), &operation).compile(app, caller).await {
-        Ok(new) => draft::form_of(new.key.as_deref(), &new.definition),
+        Ok(new) => form_of(&visit, new.key.as_deref(), &new.definition).await?,
         Err(error) => Form::default().refused(error)?,
     };
     page(&visit, None, form, None).await
@@ -63,7 +63,13 @@ async fn open_draft(visit: &Visit, build_id: &str) -> Reply {
 
 async fn edit(visit: Visit, Path(key): Path<String>) -> Reply {
     let tool = actions::get_to_change(&visit.app, &visit.caller, &key).await?;
-    page(&visit, Some(&tool), draft::form_of(None, &tool.current.definition), None).await
+    page(&visit, Some(&tool), form_of(&visit, None, &tool.current.definition).await?, None).await
+}
+
+/// A `read_only` that was derived must follow the operations as they are edited.
+async fn form_of(visit: &Visit, key: Option<&str>, checked: &Definition) -> Result<Form> {
+    let read_only = checked.chosen_read_only(&visit.app, visit.caller.workspace_id()).await?;
+    Ok(draft::form_of(key, &Definition { read_only, ..checked.clone() }))
 }
 
 async fn submit_new(visit: Visit, form: Form) -> Reply {
@@ -151,13 +157,17 @@ async fn page(visit: &Visit, tool: Option<&Action>, form: Form, run: Option<Run>
                         button.button name="intent" value="test" { "Test" }
                         button.button.primary name="intent" value="save" { "Save" }
                     }
-                    @if let Some(run) = &run { (super::runs::result(run)) }
+                    p.error #unanswered role="status" hidden {
+                        "No result came back. The Runs page shows whether the test ran."
+                    }
+                    #tested { @if let Some(run) = &run { (super::runs::result(run)) } }
                 }))
             }
         }
     };
     let body = html! { (header) (form.post(visit, &action, fields)) };
-    visit.page(&title, body).with("tools.css").with("reveal.js").status(form.status()).reply()
+    let page = visit.page(&title, body).with("tools.css").with("reveal.js").with("editor.js");
+    page.status(form.status()).reply()
 }
 
 fn header(shows_operations: bool) -> Markup {

@@ -114,7 +114,7 @@ fn page(
     let body = html! {
         (header(visit, mode))
         .stack.tight {
-            form.filters.picker action=(PLAYGROUND) {
+            form.filters.picker action=(PLAYGROUND) autocomplete="off" {
                 (Form::default().with("tool", &tool.key).field("tool", "Tool").select(choices))
                 button.button { "Open" }
             }
@@ -125,7 +125,7 @@ fn page(
         }
         .workbench { (form.post(visit, PLAYGROUND, fields)) (result(run)) }
     };
-    visit.page("Playground", body).with("tools.css").status(form.status()).reply()
+    visit.page("Playground", body).with("tools.css").with("picker.js").status(form.status()).reply()
 }
 
 fn nothing_to_run(visit: &Visit, mode: Mode) -> Reply {

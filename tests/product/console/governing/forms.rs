@@ -57,6 +57,11 @@ async fn every_kind_of_credential_is_sent_and_the_check_says_what_it_proves() {
     for path in ["/../me", "//me", &world.shop.url] {
         admin.post(&check, &[("path", path)]).await.expect(422);
     }
+    assert_eq!(admin.get(&check).await.leads_to(), connected.leads_to());
+    let replacing = admin.get(connected.leads_to()).await.expect(200);
+    for kind in ["path", "query", "header", "basic"] {
+        mentions(&replacing, &[&format!(r#"<option value="{kind}" selected>"#)]);
+    }
     assert!(world.shop.requests().is_empty());
     mentions(&admin.post(added.leads_to(), &[]).await.expect(422), &["has a connection already"]);
 }
@@ -155,7 +160,7 @@ async fn an_agent_is_changed_and_loses_a_key_and_a_tool() {
         ("scopes", "actions:build"),
         ("sees", "all"),
         ("environment", "test"),
-        ("groups", "a, b c"),
+        ("groups", "a, b ,c,"),
         ("attended", "on"),
         ("daily_cap", " "),
     ];
