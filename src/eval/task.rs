@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 use serde_json_path::JsonPath;
@@ -25,6 +26,7 @@ pub struct Api {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Task {
     pub id: String,
     /// With several, the brief names no connector.
@@ -39,6 +41,9 @@ pub struct Task {
     impossible: bool,
     #[serde(default)]
     checks: Vec<Check>,
+    /// A solution, for whoever reads the file.
+    #[serde(default, rename = "operations")]
+    _operations: IgnoredAny,
 }
 
 #[derive(Deserialize)]

@@ -8,27 +8,32 @@ use crate::draft::{self, Written};
 use crate::job::{Job, Report, stop};
 use crate::progress::{Next, sentence};
 
+const MODEL_REQUIRED: &str = "model_required";
+const NO_MODEL: &str = "No model is configured, so only a brief that names its `operation`, with \
+                        an `example_input` that fits it, can be built. The operator sets one with \
+                        OPENAI_API_KEY or OPENAI_BASE_URL.";
+
 pub async fn run(job: &mut Job<'_>) -> Result<Report> {
     let name = job.brief.operation.clone().unwrap_or_default();
     let input = draft::example(job).cloned().unwrap_or_else(|| json!({}));
-    let compiled = async {
-        let tool = compile(job, &name).await?;
-        schema::check_input(job.app, &tool.definition.input_schema, &input)?;
-        Ok::<_, Error>(tool)
+    let compiled = match compile(job, &name).await {
+        Ok(tool) => schema::check_input(job.app, &tool.definition.input_schema, &input)
+            .map(|()| tool)
+            .map_err(|error| ("does not take `example_input`", error)),
+        Err(error) => Err(("does not compile to a tool", error)),
     };
-    match compiled.await {
+    match compiled {
         Ok(tool) => {
             let detail = json!({"draft": tool});
             job.progress.written = Some(Written::of(&tool.definition, tool.key.as_deref()));
             job.progress.accept(tool, vec![TestCase { input, fails: false }]);
             Ok(Report::passed(format!("Compiled {name} from the spec")).with(detail))
         }
-        Err(error) => {
+        Err((what, error)) => {
             let why = sentence(&error.into_problem()?.message);
-            let why =
-                format!("{name} does not compile to a tool that takes `example_input`. {why}");
+            let why = format!("{name} {what}. {why}");
             if job.worker.models.is_none() {
-                return Err(model_required(&why));
+                return Err(stop(MODEL_REQUIRED, format!("{why} {NO_MODEL}")));
             }
             job.progress.next = Next::Research;
             Ok(Report::failed(why))
@@ -51,9 +56,5 @@ async fn compile(job: &Job<'_>, name: &str) -> Result<NewAction> {
 }
 
 pub fn model_required(more: &str) -> Error {
-    let message = format!(
-        "No model is configured, so only a brief that names its `operation`, with an `example_input` \
-         that fits it, can be built. The operator sets one with OPENAI_API_KEY or OPENAI_BASE_URL. {more}"
-    );
-    stop("model_required", message.trim_end())
+    stop(MODEL_REQUIRED, format!("{NO_MODEL} {more}").trim_end())
 }
