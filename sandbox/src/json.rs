@@ -7,7 +7,7 @@ use serde_json::{Number, Value};
 /// integer beyond 64 bits becomes a string.
 pub fn read(json: &[u8]) -> serde_json::Result<Value> {
     if let Ok(value) = serde_json::from_slice(json)
-        && !may_be_rounded(&value)
+        && path_of_inexact(&value).is_none()
     {
         return Ok(value);
     }
@@ -27,7 +27,7 @@ pub fn read(json: &[u8]) -> serde_json::Result<Value> {
 }
 
 /// From here on, a float may be an integer that has lost digits.
-pub fn is_inexact(number: &Number) -> bool {
+fn is_inexact(number: &Number) -> bool {
     number.is_f64() && number.as_f64().is_some_and(|float| float.abs() >= (1_u64 << 53) as f64)
 }
 
@@ -45,12 +45,15 @@ pub fn drop_zero_fractions(value: &mut Value) {
     }
 }
 
-fn may_be_rounded(value: &Value) -> bool {
+/// Where the first number stands that may have been rounded.
+pub fn path_of_inexact(value: &Value) -> Option<String> {
     match value {
-        Value::Number(number) => is_inexact(number),
-        Value::Array(items) => items.iter().any(may_be_rounded),
-        Value::Object(fields) => fields.values().any(may_be_rounded),
-        _ => false,
+        Value::Number(number) => is_inexact(number).then(String::new),
+        Value::Array(items) => (items.iter().enumerate())
+            .find_map(|(at, item)| path_of_inexact(item).map(|rest| format!("/{at}{rest}"))),
+        Value::Object(fields) => (fields.iter())
+            .find_map(|(name, field)| path_of_inexact(field).map(|rest| format!("/{name}{rest}"))),
+        _ => None,
     }
 }
 

@@ -23,7 +23,7 @@ pub use credentials::Credentials;
 pub use egress::{Allowed, Egress, Fetch, install_tls};
 pub use implementation::{DocumentPaths, Implementation, Redirect, Style, Template};
 pub use journal::{Journal, Verdict, Write, Writes};
-pub use json::{drop_zero_fractions, is_inexact, read as read_json};
+pub use json::{drop_zero_fractions, path_of_inexact, read as read_json};
 pub use limits::Limits;
 pub use message::{Request, Response, is_host_header, retry_after};
 pub use outcome::{Failure, FailureCode, Outcome, RequestRecord};

@@ -19,24 +19,13 @@ pub fn check(field: &str, value: &Value, max_bytes: usize) -> Result<()> {
 /// point, has been read as the nearest float. That cannot be told from a float that was meant.
 pub fn check_sendable(field: &str, value: &Value, max_bytes: usize) -> Result<()> {
     check(field, value, max_bytes)?;
-    let Some(path) = path_of_inexact(value) else { return Ok(()) };
+    let Some(path) = sandbox::path_of_inexact(value) else { return Ok(()) };
     let message = format!(
         "`{field}` has a number at {} that would lose digits. Give it as a plain integer of up to \
          64 bits, or as a string to a tool whose schema takes one.",
         text::clip(&path, 200)
     );
     Err(Error::invalid("inexact_number", field, message))
-}
-
-fn path_of_inexact(value: &Value) -> Option<String> {
-    match value {
-        Value::Number(number) => sandbox::is_inexact(number).then(String::new),
-        Value::Array(items) => (items.iter().enumerate())
-            .find_map(|(at, item)| path_of_inexact(item).map(|rest| format!("/{at}{rest}"))),
-        Value::Object(fields) => (fields.iter())
-            .find_map(|(name, field)| path_of_inexact(field).map(|rest| format!("/{name}{rest}"))),
-        _ => None,
-    }
 }
 
 pub fn is_too_deep(value: &Value) -> bool {

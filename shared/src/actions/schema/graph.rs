@@ -52,13 +52,17 @@ pub(super) struct Node {
 impl Graph {
     /// Also gives the schema that it is the graph of: `schema`, with its [`tags`] checked first.
     pub fn tags_first(schema: &Value) -> Result<(Self, Value), Unreadable> {
-        let (Self { nodes, .. }, places) = Self::of(schema)?;
+        let (graph, places) = Self::of(schema)?;
+        let nodes = &graph.nodes;
         let targets = nodes.iter().filter_map(|node| Some(places[node.reference?])).collect();
         let mut tagged = HashMap::new();
         for &branch in nodes.iter().flat_map(|node| &node.branches) {
             let referred = std::iter::successors(Some(branch), |&at| nodes[at].reference);
             let mut tags = referred.take(MAX_REFERENCES_TO_TAGS).map(|at| &nodes[at].tags);
             tagged.extend(tags.find(|tags| !tags.is_empty()).map(|tags| (places[branch], tags)));
+        }
+        if tagged.is_empty() {
+            return Ok((graph, schema.clone()));
         }
         spare_ways_to(&targets, schema, &mut tagged);
         let guarded = tags::guarded(schema, &tagged);
