@@ -1,15 +1,17 @@
 //! Keeps the engine's machine code on disk, which saves seconds of compiling at each start.
 
+use std::fs::File;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::io::Write;
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 use wasmtime::{Engine, Module};
 
-/// Holds a seal, then the machine code.
+/// Holds the machine code, then a seal. It is only ever replaced whole.
 const FILE_NAME: &str = "javascript-engine.bin";
+const SEAL_BYTES: u64 = 32;
 
 pub(super) fn load_or_compile(
     engine: &Engine,
@@ -29,33 +31,45 @@ pub(super) fn load_or_compile(
 }
 
 fn load(engine: &Engine, wasm: &[u8], dir: &Path) -> Option<Module> {
-    let file = std::fs::read(dir.join(FILE_NAME)).ok()?;
-    let (found, code) = file.split_first_chunk()?;
-    if *found != seal(engine, wasm, code) {
-        return None;
-    }
+    let mut file = File::open(dir.join(FILE_NAME)).ok()?;
+    let code_bytes = file.metadata().ok()?.len().checked_sub(SEAL_BYTES)?;
+    let expected = seal(engine, wasm, BufReader::new((&file).take(code_bytes))).ok()?;
+    let mut found = [0; SEAL_BYTES as usize];
+    file.read_exact(&mut found).ok().filter(|()| found == expected)?;
     // SAFETY: the seal shows that these are the unchanged bytes that `Module::serialize` gave. The
     // folder is trusted as the program itself is: whoever can write to it can forge a seal.
     #[allow(unsafe_code)]
-    unsafe { Module::deserialize(engine, code) }.ok()
+    unsafe {
+        // Mapped code takes memory only where it runs, but a `noexec` folder allows only a copy.
+        Module::deserialize_open_file(engine, file.try_clone().ok()?).ok().or_else(|| {
+            let mut code = Vec::new();
+            file.rewind().and_then(|()| file.read_to_end(&mut code)).ok()?;
+            Module::deserialize(engine, code).ok()
+        })
+    }
 }
 
 fn save(module: &Module, wasm: &[u8], dir: &Path) -> wasmtime::Result<()> {
     let code = module.serialize()?;
     std::fs::create_dir_all(dir)?;
     let mut file = NamedTempFile::new_in(dir)?;
-    file.write_all(&seal(module.engine(), wasm, &code))?;
     file.write_all(&code)?;
+    file.write_all(&seal(module.engine(), wasm, &code[..])?)?;
     file.persist(dir.join(FILE_NAME))?;
     Ok(())
 }
 
 /// Differs where the file is damaged, or was made from another snapshot or for another engine.
-fn seal(engine: &Engine, wasm: &[u8], code: &[u8]) -> [u8; 32] {
+fn seal(engine: &Engine, wasm: &[u8], mut code: impl BufRead) -> io::Result<[u8; 32]> {
     let settings =
         BuildHasherDefault::<DefaultHasher>::new().hash_one(engine.precompile_compatibility_hash());
-    let seal = Sha256::new().chain_update(settings.to_le_bytes()).chain_update(wasm);
-    seal.chain_update(code).finalize().into()
+    let mut seal = Sha256::new().chain_update(settings.to_le_bytes()).chain_update(wasm);
+    while let piece @ [_, ..] = code.fill_buf()? {
+        seal.update(piece);
+        let bytes = piece.len();
+        code.consume(bytes);
+    }
+    Ok(seal.finalize().into())
 }
 
 // A process starts its engine once, so these cases cannot be reached through `Sandbox`.
