@@ -84,6 +84,40 @@ async fn random_numbers_repeat_within_a_build_and_differ_between_builds() {
 }
 
 #[tokio::test]
+async fn a_random_id_does_not_depend_on_retries_or_on_which_answer_comes_first() {
+    let world = World::new().await;
+    let retrying = "while (!(await send('POST', '/busy')).ok) {
+        await new Response(new FormData()).text();
+        await new Promise((wake) => setTimeout(wake, Math.random()));
+    }
+    await send('POST', '/orders', crypto.randomUUID());";
+    assert_eq!(twice(&world, retrying).await.1.len(), 3);
+
+    // The first takes a redirect, and so its answer comes last.
+    let parallel = "await Promise.all(['/see/200', '/status/200'].map(async (path) => {
+        await send('POST', path);
+        await send('POST', '/orders', [path, crypto.randomUUID()]);
+    }));";
+    world.model.says(Role::Draft, [tool(parallel), tool(parallel), Say::give_up()]);
+    world.model.says(Role::Judge, [Say::verdict(false), Say::verdict(true)]);
+    assert_eq!(world.build(brief()).await["writes"].as_array().unwrap().len(), 4);
+}
+
+#[tokio::test]
+async fn a_refused_read_does_not_cut_off_the_write_beside_it() {
+    let world = World::new().await;
+    let order = "send('POST', '/orders', {item: 1})";
+    let careless = tool(&format!("await Promise.all([fetch('/items/1'), {order}]);"));
+    world.model.says(Role::Draft, [careless, ordering(), Say::give_up()]);
+    let build = world.build(brief()).await;
+    assert_eq!(
+        (&build["status"], &build["writes"][0]["status"]),
+        (&json!("succeeded"), &json!(201))
+    );
+    assert_eq!(world.shop.requests(), [ORDER]);
+}
+
+#[tokio::test]
 async fn a_failed_write_is_sent_again_only_where_that_is_safe() {
     let world = World::new().await;
     for (method, status, times) in

@@ -25,7 +25,7 @@ function quoted(name) {
 
 /** @param {FormData} form */
 export function encodeMultipart(form) {
-  const boundary = `----toolsmith${native.randomBytes(16).toHex()}`;
+  const boundary = `----toolsmith${native.randomBoundary()}`;
   const parts = [...form].flatMap(([name, value]) => {
     const head = `--${boundary}\r\nContent-Disposition: form-data; name=${quoted(withCrlf(name))}`;
     if (typeof value === "string") return [`${head}\r\n\r\n${withCrlf(value)}\r\n`];

@@ -10,6 +10,7 @@ import { fetch } from "./fetch.js";
 import { FormData } from "./form-data.js";
 import { Headers } from "./headers.js";
 import "./json.js";
+import "./dates.js";
 import "./locale.js";
 import { Request, Response } from "./messages.js";
 import { random } from "./native.js";

@@ -27,6 +27,18 @@ function checkLocale(locales = "en", advice = "toFixed") {
 }
 
 /**
+ * Rounds the number as it is written, so 1.005 gives 1.01, where `toFixed` gives 1.00.
+ * @param {number} number
+ * @param {number} places
+ */
+function rounded(number, places) {
+  const [digits, exponent] = Math.abs(number).toExponential().split("e");
+  const scaled = Math.round(Number(`${digits}e${Number(exponent) + places}`));
+  if (!Number.isSafeInteger(scaled)) return number.toFixed(places);
+  return (number < 0 ? "-" : "") + Number(`${scaled}e-${places}`).toFixed(places);
+}
+
+/**
  * @this {number | bigint}
  * @param {unknown} [locales]
  * @param {{ minimumFractionDigits?: number, maximumFractionDigits?: number }} options
@@ -42,9 +54,8 @@ function formatNumber(locales, options = {}) {
   if (other) throw new TypeError(`toLocaleString has no option '${other}' here; use toFixed`);
   if (typeof this === "number" && !(Math.abs(this) < 1e21)) return String(this);
 
-  const [whole, digits = ""] = (typeof this === "number" ? this.toFixed(most) : `${this}`).split(
-    ".",
-  );
+  const plain = typeof this === "number" ? rounded(this, most) : `${this}`;
+  const [whole, digits = ""] = plain.split(".");
   const fraction = digits.replace(/0+$/, "").padEnd(least, "0");
   return whole.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction && `.${fraction}`);
 }

@@ -34,6 +34,7 @@ export function parseQuery(query: string): [string, string][];
 export function encodeQueryPart(part: string): string;
 
 export function random(): number;
+export function randomBoundary(): string;
 export function randomBytes(length: number): Bytes;
 export function hash(algorithm: string, data: Bytes, key: Bytes | undefined): Bytes;
 

@@ -14,20 +14,33 @@ use crate::native::Bytes;
 use crate::text::Text;
 
 thread_local! {
-    /// Seeded on first use, so that the snapshot holds no seed.
-    static GENERATOR: RefCell<ChaCha20Rng> = RefCell::new(ChaCha20Rng::from_seed(host::seed()));
+    /// Seeded on first use, so that the snapshot holds no seed. Each use has a stream of its own, so
+    /// that in a test a retry's jitter or boundary does not change the id in a later write.
+    static NUMBERS: RefCell<ChaCha20Rng> = generator(0);
+    static BYTES: RefCell<ChaCha20Rng> = generator(1);
+    static BOUNDARIES: RefCell<ChaCha20Rng> = generator(2);
+}
+
+fn generator(stream: u64) -> RefCell<ChaCha20Rng> {
+    let mut generator = ChaCha20Rng::from_seed(host::seed());
+    generator.set_stream(stream);
+    generator.into()
 }
 
 /// Uniform in [0, 1).
 pub fn random() -> f64 {
-    let bits = GENERATOR.with_borrow_mut(|generator| generator.next_u64());
+    let bits = NUMBERS.with_borrow_mut(|generator| generator.next_u64());
     (bits >> (u64::BITS - f64::MANTISSA_DIGITS)) as f64 / (1u64 << f64::MANTISSA_DIGITS) as f64
 }
 
 pub fn random_bytes(length: usize) -> Bytes {
     let mut bytes = vec![0; length];
-    GENERATOR.with_borrow_mut(|generator| generator.fill_bytes(&mut bytes));
+    BYTES.with_borrow_mut(|generator| generator.fill_bytes(&mut bytes));
     Bytes(bytes)
+}
+
+pub fn random_boundary() -> String {
+    BOUNDARIES.with_borrow_mut(|it| format!("{:016x}{:016x}", it.next_u64(), it.next_u64()))
 }
 
 /// The digest, or with a key the HMAC.

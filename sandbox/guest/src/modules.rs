@@ -18,6 +18,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "clone.js",
     "console.js",
     "crypto.js",
+    "dates.js",
     "encoding.js",
     "entries.js",
     "errors.js",

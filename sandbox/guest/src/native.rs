@@ -59,6 +59,7 @@ exports! {
     "encodeQueryPart" => url::encode_query_part,
     "random" => crypto::random,
     "randomBytes" => crypto::random_bytes,
+    "randomBoundary" => crypto::random_boundary,
     "hash" => crypto::hash,
     "collate" => collation::compare,
 }

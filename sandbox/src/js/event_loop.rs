@@ -8,6 +8,7 @@ use futures::future::{AbortHandle, OptionFuture, abortable};
 use futures::stream::FuturesUnordered;
 use http::StatusCode;
 use serde::Serialize;
+use tokio::sync::oneshot;
 
 use super::imports::Fetch;
 use super::instance::{Event, Instance};
@@ -41,6 +42,7 @@ pub(super) async fn run(
 ) -> Result<Bytes, Stop> {
     let mut under_way = FuturesUnordered::new();
     let mut abort_handles = HashMap::<u32, AbortHandle>::new();
+    let mut order = Order { is_kept: session.is_journalled(), last: None };
     let result = loop {
         let turn;
         (instance, turn) = instance.turn(event).await?;
@@ -48,7 +50,7 @@ pub(super) async fn run(
         turn.cancelled.iter().filter_map(|id| abort_handles.get(id)).for_each(AbortHandle::abort);
         for fetch in turn.fetches.into_iter().filter(|it| !turn.cancelled.contains(&it.id)) {
             let id = fetch.id;
-            let (answer, handle) = abortable(answer(fetch, session));
+            let (answer, handle) = abortable(answer(fetch, session, order.next()));
             under_way.push(answer);
             abort_handles.insert(id, handle);
         }
@@ -60,22 +62,48 @@ pub(super) async fn run(
         let timer = OptionFuture::from(turn.next_timer.map(tokio::time::sleep));
         event = tokio::select! {
             biased;
-            Some(answer) = answers.next() => answer?,
+            Some(answer) = answers.next() => match answer {
+                Ok(event) => event,
+                Err(failure) => break Err(failure),
+            },
             Some(()) = timer => Event::TimerDue,
             else => break Err(tool_error("the code stopped without a result")),
         };
     };
 
-    // Code that throws can leave requests behind, and a write must not be cut off half sent.
+    // Code that fails can leave requests behind, and a write must not be cut off half sent.
     drop(instance);
     while under_way.next().await.is_some() {}
     Ok(result?)
 }
 
+/// A test that writes gets its answers in the order of its requests. The same code then draws the
+/// same random numbers for the same writes, which is how a repeat is recognised.
+struct Order {
+    is_kept: bool,
+    last: Option<oneshot::Receiver<()>>,
+}
+
+/// The end of the answer before, and what marks this one's end by being dropped.
+type InLine = (Option<oneshot::Receiver<()>>, Option<oneshot::Sender<()>>);
+
+impl Order {
+    fn next(&mut self) -> InLine {
+        let (end, ended) = self.is_kept.then(oneshot::channel).unzip();
+        (std::mem::replace(&mut self.last, ended), end)
+    }
+}
+
 /// An error is a failure that the tool may not catch.
-async fn answer(fetch: Fetch, session: &Session) -> Result<Event, Failure> {
+async fn answer(
+    fetch: Fetch,
+    session: &Session,
+    (earlier, _end): InLine,
+) -> Result<Event, Failure> {
     let Fetch { id, place, request, held: _held } = fetch;
-    let (head, body) = match session.send(request).await {
+    let sent = session.send(request).await;
+    OptionFuture::from(earlier).await;
+    let (head, body) = match sent {
         Ok(Response { status, url, redirected, headers, body }) => {
             let reason = StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason());
             let status_text = reason.unwrap_or_default();

@@ -72,11 +72,21 @@ fn documents(hop: &Hop) -> Option<Vec<String>> {
     Some(documents)
 }
 
-/// The document without its layout and its comments, if it is one.
+/// The document, if it is one, without its layout, its comments and the name of a lone operation.
 pub(super) fn tokens(document: &str) -> Option<String> {
-    parse(document)?;
+    let definitions = parse(document)?.document().definitions();
+    let operations = Vec::from_iter(definitions.filter_map(|definition| match definition {
+        Definition::OperationDefinition(operation) => Some(operation),
+        _ => None,
+    }));
+    let name = match &operations[..] {
+        [only] => only.name().and_then(|name| name.ident_token()),
+        _ => None,
+    };
+    let name_at = name.map(|name| usize::from(name.text_range().start()));
     let tokens = Lexer::new(document).flatten().filter(|token| {
         !matches!(token.kind(), TokenKind::Whitespace | TokenKind::Comma | TokenKind::Comment)
+            && Some(token.index()) != name_at
     });
     Some(Vec::from_iter(tokens.map(|token| token.data())).join(" "))
 }

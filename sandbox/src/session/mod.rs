@@ -70,6 +70,10 @@ impl Session {
         &self.limits
     }
 
+    pub fn is_journalled(&self) -> bool {
+        matches!(self.writes, Writes::Journalled(_))
+    }
+
     pub fn log(&self, line: String) {
         let line = self.scrubber.text(line);
         self.trace().log(line, self.limits.log_bytes);

@@ -182,3 +182,21 @@ async fn dates_are_written_as_in_english() {
     let body = "return new Date('2024-01-05T03:04:00Z').toLocaleString('en-US')";
     assert_eq!(Bench::new().await.output(body).await, "1/5/2024, 3:04:00 AM");
 }
+
+#[tokio::test]
+async fn a_half_rounds_up_and_a_date_that_cannot_be_is_invalid() {
+    let body = "return [1.005, -10.075, 1e-7].map((n) => n.toLocaleString('en', {maximumFractionDigits: 2}))";
+    assert_eq!(Bench::new().await.output(body).await, json!(["1.01", "-10.08", "0"]));
+    let body =
+        "return ['0000-00-00 00:00:00', '2024-00-10', '2024-13-01', '2024-12-31T00:00Z', '2024-02']
+        .map((text) => [new Date(text), Date.parse(text) > 0])";
+    let none = json!([null, false]);
+    let (last, month) = ("2024-12-31T00:00:00.000Z", "2024-02-01T00:00:00.000Z");
+    assert_eq!(
+        Bench::new().await.output(body).await,
+        json!([none, none, none, [last, true], [month, true]])
+    );
+    let body = "class Day extends Date {}
+        return [new Day(0) instanceof Day, new Date().constructor === Date, structuredClone(new Date(5)) instanceof Date]";
+    assert_eq!(Bench::new().await.output(body).await, json!([true, true, true]));
+}

@@ -122,6 +122,7 @@ async fn only_what_the_api_would_notice_makes_a_write_new() {
         (json!({"body": {"b": 5.0, "a": 1}}), typed("text/plain", r#"{"a": 1, "b": 5}"#), 1),
         (lines(r#"{"a":1,"b":2}"#), lines(r#"{"b":2,"a":1}"#), 1),
         (graphql("mutation { a(b: 1, c: 2) }"), graphql("mutation {\n  a(b:1 c:2) # Adds\n}"), 1),
+        (graphql("mutation { a }"), graphql("# É\nmutation Add { a }"), 1),
         (graphql(r#"mutation { a(b: "x y") }"#), graphql(r#"mutation { a(b: "x  y") }"#), 2),
         (header("x-request-id", "1"), header("x-request-id", "2"), 1),
         (header("X-Amz-Target", "Create"), header("X-Amz-Target", "Delete"), 2),
