@@ -33,13 +33,13 @@ pub async fn run(job: &mut Job<'_>, evidence: String) -> Result<Report> {
     let system = include_str!("../prompts/judge.md");
     let reply = job.ask(Prompt { role: Role::Light, system, user }).await?;
 
-    let verdict = Parts::of(&reply.text).object(&["reason"], &["ok", "note"]);
+    let parts = Parts::of(&reply.text);
+    let verdict = parts.object(&["reason"], &["ok", "note"]);
     let verdict = Value::Object(verdict.and_then(Result::ok).unwrap_or_default());
     let reason = verdict["reason"].as_str().unwrap_or("No reason was given");
     job.progress.attempts_used = job.progress.attempt;
     // Among prose, a bare `{"ok": true}` may be a quoted response.
-    let is_own =
-        verdict["reason"].is_string() || serde_json::from_str::<Value>(&reply.text).is_ok();
+    let is_own = verdict["reason"].is_string() || parts.is_only_json();
     let report = match reply::boolean(&verdict["ok"]).filter(|ok| is_own || !ok) {
         Some(true) => {
             // With several APIs it is not known which one a note is about.

@@ -10,30 +10,42 @@ type Object = Map<String, Value>;
 pub struct Parts<'a> {
     /// The last module: a model that corrects itself does so later.
     pub code: Option<&'a str>,
-    /// All but the modules.
-    prose: String,
+    /// All but the modules, cut wherever a fence or a module stood.
+    prose: Vec<&'a str>,
+    /// Where in `prose` the remarks after the code begin.
+    remarks: usize,
     pub ends_inside_block: bool,
+}
+
+/// An object that may be the answer.
+struct Candidate {
+    parsed: serde_json::Result<Object>,
+    is_telling: bool,
+    starts_line: bool,
 }
 
 impl<'a> Parts<'a> {
     pub fn of(reply: &'a str) -> Self {
-        // A fence begins or ends a line, or names its language, so code may hold backticks in a string.
-        let fence =
-            regex!(r"(?mR)^[ \t]*`{3,}\w*|`{3,}\w*[ \t]*$|`{3,}(?:json|js|javascript)[ \t]");
-        let reply = without_thinking(reply);
-        let pieces: Vec<_> = fence.split(reply).collect();
-        let (mut code, mut prose) = (None, Vec::new());
+        let pieces = between_fences(without_thinking(reply));
+        let (mut code, mut prose, mut after_code) = (None, Vec::new(), usize::MAX);
         for (index, piece) in pieces.iter().enumerate() {
             let is_fenced = index % 2 == 1 && index + 1 < pieces.len();
             match module(piece, is_fenced) {
                 Some(span) => {
                     prose.extend([&piece[..span.start], &piece[span.end..]]);
-                    code = Some(piece[span].trim());
+                    (code, after_code) = (Some(piece[span].trim()), prose.len() - 1);
                 }
                 None => prose.push(piece),
             }
         }
-        Self { code, prose: prose.join(BREAK), ends_inside_block: pieces.len() % 2 == 0 }
+        let is_remark = |at: &usize| prose[*at].trim().starts_with(|first| first != '{');
+        let remarks = (after_code..prose.len()).find(is_remark).unwrap_or(prose.len());
+        Self { code, prose, remarks, ends_inside_block: pieces.len().is_multiple_of(2) }
+    }
+
+    /// Whether it has no words besides its JSON.
+    pub fn is_only_json(&self) -> bool {
+        serde_json::from_str::<Value>(&self.prose.concat()).is_ok()
     }
 
     /// The last object that has one of the `telling` keys. Replies also quote data, so one that has
@@ -43,8 +55,20 @@ impl<'a> Parts<'a> {
         telling: &[&str],
         ordinary: &[&str],
     ) -> Option<serde_json::Result<Object>> {
-        let (mut first_choice, mut second_choice) = (None, None);
-        for text in self.prose.split(BREAK).flat_map(objects) {
+        let rank = |it: &Candidate| (it.is_telling, it.is_telling || it.starts_line);
+        self.candidates(telling, ordinary).max_by_key(rank).map(|best| best.parsed)
+    }
+
+    /// The objects that stand by themselves, for an answer that comes in several blocks.
+    pub fn blocks(&self, telling: &[&str], ordinary: &[&str]) -> impl Iterator<Item = Object> {
+        let candidates = self.candidates(telling, ordinary);
+        candidates.filter(|it| it.starts_line).filter_map(|it| it.parsed.ok())
+    }
+
+    fn candidates(&self, telling: &[&str], ordinary: &[&str]) -> impl Iterator<Item = Candidate> {
+        let found = self.prose.iter().enumerate();
+        let found = found.flat_map(|(at, text)| objects(text).map(move |object| (at, object)));
+        found.filter_map(move |(at, (starts_line, text))| {
             let mentions =
                 |keys: &[&str]| keys.iter().any(|key| text.contains(&format!("\"{key}\"")));
             let parsed = serde_json::from_str::<Object>(&text);
@@ -55,18 +79,30 @@ impl<'a> Parts<'a> {
                 ),
                 Err(_) => (mentions(telling), mentions(ordinary)),
             };
-            if is_telling {
-                first_choice = Some(parsed);
-            } else if is_ordinary {
-                second_choice = Some(parsed);
-            }
-        }
-        first_choice.or(second_choice)
+            // Words about code show what it returns.
+            let is_sample = self.code.is_some() && (!starts_line || at >= self.remarks);
+            let candidate = Candidate { parsed, is_telling, starts_line };
+            (is_telling || is_ordinary && !is_sample).then_some(candidate)
+        })
     }
 }
 
-/// Where a fence or a module stood. No object runs past it.
-const BREAK: &str = "\0";
+/// A fence begins or ends a line, or opens with its language, so code may hold backticks.
+fn between_fences(reply: &str) -> Vec<&str> {
+    let fence = regex!(
+        r"(?mR)^[ \t]*`{3,}\w*(?: \w+=\S+)*|`{3,}\w*[ \t]*$|(?<opens>`{3,}(?:json|js|javascript)[ \t])"
+    );
+    let (mut pieces, mut from) = (Vec::new(), 0);
+    for found in fence.captures_iter(reply) {
+        if pieces.len() % 2 == 0 || found.name("opens").is_none() {
+            let fence = found.get_match();
+            pieces.push(&reply[from..fence.start()]);
+            from = fence.end();
+        }
+    }
+    pieces.push(&reply[from..]);
+    pieces
+}
 
 /// Null where the reply has no object with that key.
 pub fn field(reply: &str, key: &str) -> Value {
@@ -112,12 +148,15 @@ fn module(piece: &str, is_fenced: bool) -> Option<Range<usize>> {
     (export_pattern().is_match(&piece[span.clone()]) && !is_in_json).then_some(span)
 }
 
-/// The text of each outermost object, whole or not, so that the inside of a broken one is never
-/// taken for the answer. Trailing commas, comments and line breaks in strings are mended.
-fn objects(mut text: &str) -> impl Iterator<Item = String> {
+/// Whether each outermost object starts a line, and its text. That may not be whole, so that the
+/// inside of a broken one is never taken for the answer. Trailing commas, comments and line breaks
+/// in strings are mended.
+fn objects(mut text: &str) -> impl Iterator<Item = (bool, String)> {
     let object_start = regex!(r#"\{\s*""#);
     std::iter::from_fn(move || {
-        let mut rest = text[object_start.find(text)?.start()..].chars();
+        let (before, rest) = text.split_at(object_start.find(text)?.start());
+        let before = before.trim_end_matches([' ', '\t']);
+        let (starts_line, mut rest) = (before.is_empty() || before.ends_with('\n'), rest.chars());
         let (mut object, mut depth, mut in_string) = (String::new(), 0, false);
         while let Some(character) = rest.next() {
             match (character, in_string) {
@@ -140,7 +179,7 @@ fn objects(mut text: &str) -> impl Iterator<Item = String> {
             }
         }
         text = rest.as_str();
-        Some(object)
+        Some((starts_line, object))
     })
 }
 
@@ -185,6 +224,12 @@ mod tests {
     }
 
     #[test]
+    fn a_block_may_mention_a_fence() {
+        let code = format!("// It reads a ```json block.\n{CODE}");
+        assert_eq!(Parts::of(&format!("```js\n{code}\n```")).code, Some(&*code));
+    }
+
+    #[test]
     fn loose_json_is_mended_and_its_strings_are_left_alone() {
         let reply = "{\"ok\": [\"a,]\", \"http://b\", \"c\nd\\\"\", ], // why {\n}";
         assert_eq!(field(reply, "ok"), json!(["a,]", "http://b", "c\nd\""]));
@@ -197,6 +242,24 @@ mod tests {
         assert_eq!(verdict.unwrap().unwrap()["ok"], false);
         assert_eq!(found(r#"It is wrong, though the API said {"ok": true, "id": 1}"#), None);
         assert_eq!(found(r#"{"other": oops, "inner": {"reason": "a"}}"#), Some(None));
+    }
+
+    #[test]
+    fn a_sample_of_what_the_code_returns_is_not_the_answer() {
+        let code = format!("```js title=\"tool.js\"\n{CODE}\n```");
+        let (own, sample) = ("```json\n{\"title\": \"own\"}\n```", "{\"title\": \"sample\"}");
+        for (reply, title) in [
+            (format!("{code}\nIt now returns:\n```json\n{sample}\n```"), None),
+            (format!("It gives {sample} now.\n{code}"), None),
+            (format!("{own}\n{code}\nIt gives {sample}"), Some("own")),
+            (format!("{code}\n{own}"), Some("own")),
+            (format!("{own}\nIt gives {sample}"), Some("own")),
+        ] {
+            let parts = Parts::of(&reply);
+            let object = parts.object(&[], &["title"]).map(Result::unwrap);
+            assert_eq!(object.as_ref().and_then(|it| it["title"].as_str()), title, "{reply}");
+            assert!(parts.code.is_none_or(|code| code == CODE), "{reply}");
+        }
     }
 
     #[test]

@@ -50,6 +50,18 @@ async fn new_code_is_found_wherever_it_stands() {
 }
 
 #[tokio::test]
+async fn fields_may_come_in_two_blocks_and_a_bare_verdict_in_a_fence() {
+    let world = World::new().await;
+    world.build(brief()).await;
+    let fenced = |json: &str| format!("```json\n{json}\n```\n");
+    let (first, last) = (fenced(r#"{"description": "New."}"#), fenced(r#"{"writes": false}"#));
+    world.model.says(Role::Draft, [Say::Text(format!("{first}```js\n{}\n```\n{last}", module(1)))]);
+    world.model.says(Role::Judge, [Say::Text(fenced(r#"{"ok": true}"#))]);
+    assert_built(&rebuild(&world, "item_name", "Change it.").await, 1);
+    assert_eq!(world.admin.get("/v1/actions/item_name").await.expect(200)["description"], "New.");
+}
+
+#[tokio::test]
 async fn a_doubtful_reply_uses_an_attempt_and_nothing_stale_is_tested_in_its_place() {
     let world = World::new().await;
     world.build(brief()).await;

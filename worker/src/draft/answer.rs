@@ -28,6 +28,15 @@ impl Answer {
             }
             None => Map::new(),
         };
+        for block in parts.blocks(&telling, &ORDINARY_FIELDS) {
+            // One that repeats a field was corrected later, and one with a tool was replaced.
+            let adds = |name: &String| {
+                !fields.contains_key(name) && is_field(name) && name != "template" && name != "code"
+            };
+            if block.keys().all(adds) {
+                fields.extend(block);
+            }
+        }
         gather_implementation(&mut fields, parts.code);
 
         let has_implementation = fields.contains_key("code") || fields.contains_key("template");
@@ -38,9 +47,7 @@ impl Answer {
             (Some(why), _) => Self::GiveUp(why),
             (None, Some(lookups)) if !has_implementation => Self::Need(lookups),
             _ => {
-                fields.retain(|name, _| {
-                    TELLING_FIELDS.iter().chain(&ORDINARY_FIELDS).any(|known| known == name)
-                });
+                fields.retain(|name, _| is_field(name));
                 Self::Draft(fields)
             }
         };
@@ -59,6 +66,10 @@ impl Answer {
             _ => Ok(answer),
         }
     }
+}
+
+fn is_field(name: &str) -> bool {
+    TELLING_FIELDS.contains(&name) || ORDINARY_FIELDS.contains(&name)
 }
 
 /// Leaves `code` or `template` only where it says something, wherever the model put it.
