@@ -5,7 +5,7 @@ use regex::regex;
 use serde_json::{Value, json};
 use url::{Url, form_urlencoded};
 
-use super::secrets::{is_placeholder, is_secret_header, is_secret_parameter};
+use super::secrets::{is_opaque_header, is_placeholder, is_secret_header, is_secret_parameter};
 use super::shell;
 
 const SHORT_FLAGS: [(char, &str); 9] = [
@@ -125,6 +125,11 @@ impl Curl {
             let login = real("login", login)?;
             let (username, password) = login.split_once(':').unwrap_or((&login, ""));
             auth.push(json!({"type": "basic", "username": username, "password": password}));
+        }
+        // A credential is sent with every call and scrubbed from results, so a guess comes last.
+        let opaque = self.headers.iter().filter(|(name, value)| is_opaque_header(name, value));
+        if let ([], [(name, value)]) = (&auth[..], &opaque.collect::<Vec<_>>()[..]) {
+            auth.push(json!({"type": "header", "name": name, "value": value}));
         }
         Ok(auth)
     }

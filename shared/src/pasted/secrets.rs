@@ -19,6 +19,9 @@ const SWITCHES: &str = "-[sSLkvifgGIjJnNOq46#]*";
 const WORD: &str = r#"[^\s"'`\\]+"#;
 
 const HARMLESS: &str = "page next continuation cursor sync pagination idempotency type id name";
+const NO_CREDENTIAL: &str = "idempotency idempotence partition routing row cache websocket content \
+    match etag version host trace traceparent tracestate newrelic data request correlation \
+    nonce digest checksum organization project account tenant workspace";
 
 /// An opening quote, and one character inside it.
 const QUOTED: [(&str, &str); 3] =
@@ -31,7 +34,10 @@ fn rule(pattern: &str, applies: fn(&Captures) -> bool) -> Rule {
 static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     let header = format!(r"(?<name>[a-z0-9_-]+): *{SCHEME}");
     let flag = format!(r"(?:^|\s)(?:(?-i:{SWITCHES}H)|--header)[ =]*\$?");
-    let in_header = |found: &Captures| is_secret_header(&found["name"], &found["secret"]);
+    let in_header = |found: &Captures| {
+        let (name, value) = (&found["name"], &found["secret"]);
+        is_secret_header(name, value) || is_opaque_header(name, value)
+    };
     let mut rules = vec![
         rule(&format!(r"{flag}{header}(?<secret>{WORD})"), in_header),
         // A raw request, or headers in code. Prose has colons too, so the value must look the part.
@@ -154,16 +160,17 @@ pub(crate) fn is_secret_parameter(name: &str, value: &str, is_sent: bool) -> boo
 
 /// Vendors name these headers as they like, so the value counts too.
 pub(super) fn is_secret_header(name: &str, value: &str) -> bool {
-    const NO_CREDENTIAL: &str = "idempotency partition routing row cache websocket content accept \
-        match etag version trace traceparent request correlation nonce digest checksum date target \
-        organization project account tenant workspace";
-    let is_opaque = || {
-        regex!(r"^[[:alnum:]_+/=-]{20,}$").is_match(value)
-            && value.contains(|c: char| c.is_ascii_digit())
-            && !has_word(name, HARMLESS)
-    };
     let is_key = || has_word(name, "key") && looks_random(value, 12) && !value.contains(' ');
-    names_secret(name) || (is_key() || is_opaque()) && !has_word(name, NO_CREDENTIAL)
+    names_secret(name) || is_key() && !has_word(name, NO_CREDENTIAL)
+}
+
+/// Nothing but its value suggests a secret: a long run of letters and digits.
+pub(super) fn is_opaque_header(name: &str, value: &str) -> bool {
+    let is_mixed = |run: &str| run.contains(char::is_numeric) && run.contains(char::is_alphabetic);
+    regex!(r"^[[:alnum:]_+/=-]+$").is_match(value)
+        && regex!("[[:alnum:]]{16,}").find_iter(value).any(|run| is_mixed(run.as_str()))
+        && !has_word(name, HARMLESS)
+        && !has_word(name, NO_CREDENTIAL)
 }
 
 fn names_secret(name: &str) -> bool {

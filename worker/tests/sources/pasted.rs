@@ -142,6 +142,19 @@ fn a_credential_is_found_under_a_vendors_own_name_or_in_a_flag_for_the_query() {
 }
 
 #[test]
+fn an_ordinary_header_is_not_taken_for_a_credential() {
+    for (login, header) in [
+        ("", "vendor-beta: prompt-caching-2024-07-31"),
+        ("", "X-Delivery: 72d3162e-cc78-11e3-81ab-4c9367dc0958"),
+        ("", "Idempotence-Key: 72d3162e-cc78-11e3"),
+        ("-u ann:sesame", "X-Telemetry: eyJ2IjpbMCwxXSwiZCI6eyJ0eSI6"),
+    ] {
+        let curl = Curl::first(&format!("curl https://a.test/b {login} -H '{header}'")).unwrap();
+        assert!(curl.auth().unwrap().iter().all(|part| part["type"] == "basic"), "{header}");
+    }
+}
+
+#[test]
 fn a_placeholder_is_not_taken_for_a_credential() {
     for flag in ["-H \"Authorization: Bearer $TOKEN\"", "-H 'X-Api-Key: <your key>'", "-u me:$PASS"]
     {
