@@ -176,15 +176,7 @@ fn stand_in(input: &Input, shape: &Shape, body: Option<Media>) -> Option<(Value,
             Some((schema, "(text, or bytes as {\"base64\": …})"))
         }
         (Place::WholeBody, _, Some(Encoding::Verbatim)) => string("(the body, as text)"),
-        (Place::Field, _, Some(Encoding::Multipart)) => {
-            let list = json!({ "type": "array", "items": file() });
-            match shape.files() {
-                (true, true) => Some((json!({ "anyOf": [file(), list] }), "")),
-                (true, false) => Some((file(), "")),
-                (false, true) => Some((list, "")),
-                (false, false) => None,
-            }
-        }
+        (Place::Field, _, Some(Encoding::Multipart)) => Some((files(shape)?, "")),
         (Place::Path, ..) if input.schemas[0].is_null() => {
             Some((json!({ "type": ["string", "integer"] }), ""))
         }
@@ -200,6 +192,20 @@ fn stand_in(input: &Input, shape: &Shape, body: Option<Media>) -> Option<(Value,
         },
         _ => None,
     }
+}
+
+/// `None` where the field takes no file. Beside one, it may take text, such as a URL.
+fn files(shape: &Shape) -> Option<Value> {
+    let (takes_one, takes_list) = Some(shape.files()).filter(|files| *files != (false, false))?;
+    let takes = |kind: &str| shape.variants().any(|it| it.get("type") == kind && !it.is_file());
+    let forms = [
+        (takes_one, file()),
+        (takes_list, json!({ "type": "array", "items": file() })),
+        (takes("string"), json!({ "type": "string" })),
+        (takes("null"), json!({ "type": "null" })),
+    ];
+    let mut forms = Vec::from_iter(forms.into_iter().filter(|form| form.0).map(|form| form.1));
+    Some(if forms.len() == 1 { forms.remove(0) } else { json!({ "anyOf": forms }) })
 }
 
 fn file() -> Value {

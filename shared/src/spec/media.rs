@@ -58,7 +58,7 @@ impl<'a> Media<'a> {
     }
 
     /// The offer that suits a tool best: plain JSON, other JSON, a form, and then the first. Each
-    /// comes with what holds its schema. A file is sent as it is, where an offer allows that.
+    /// comes with what holds its schema. A file goes as bytes, where an offer allows that.
     fn best(
         document: &'a Document,
         offers: impl Iterator<Item = (&'a str, &'a Value)>,
@@ -66,8 +66,9 @@ impl<'a> Media<'a> {
         let rank = |(name, holder): (&'a str, &'a Value)| {
             let is_file = Shape::of(document, &holder["schema"]).is_file();
             let media = Media::new(if is_file && name.contains('*') { BYTES } else { name });
-            let is_unfit = is_file && media.encoding != Encoding::Verbatim;
-            ((is_unfit, media.encoding, media.name != JSON), (media, holder))
+            let is_bytes = is_file && media.is_binary();
+            let is_plain_json = name.split(';').next().is_some_and(|it| it.trim() == JSON);
+            ((!is_bytes, media.encoding, !is_plain_json, media.name != JSON), (media, holder))
         };
         offers.take(MAX_OFFERS).map(rank).min_by_key(|(rank, _)| *rank).map(|(_, offer)| offer)
     }

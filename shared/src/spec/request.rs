@@ -11,6 +11,7 @@ use super::input::{Input, Place, Writing};
 use super::media::Encoding;
 use super::path::{self, Piece, spans_segments};
 use super::prose::{cut, text};
+use crate::pasted::is_secret_parameter;
 
 const MAX_PARAMETERS: usize = 1000;
 const MAX_SECURITY_SCHEMES: usize = 64;
@@ -187,7 +188,7 @@ fn path_parameter<'a>(declared: &[&'a Value], name: &str) -> &'a Value {
     declared.iter().copied().find(is_it).unwrap_or(&Value::Null)
 }
 
-/// Those that the operation names, or all where it names none.
+/// Leaves out one that the operation does not name, if its parameter could be ordinary, as `key` is.
 fn security_schemes<'a>(document: &'a Document, definition: &'a Value) -> Vec<&'a Value> {
     let security = definition.get("security").unwrap_or_else(|| document.section("security"));
     let named = items(security).iter().take(MAX_SECURITY_SCHEMES).flat_map(entries);
@@ -195,8 +196,12 @@ fn security_schemes<'a>(document: &'a Document, definition: &'a Value) -> Vec<&'
     ["components/securitySchemes", "securityDefinitions"]
         .into_iter()
         .flat_map(|section| entries(document.section(section)).take(MAX_SECURITY_SCHEMES))
-        .filter(|(name, _)| named.is_empty() || named.contains(name))
-        .filter_map(|(_, scheme)| document.resolve(scheme).ok())
+        .filter_map(|(key, scheme)| Some((key, document.resolve(scheme).ok()?)))
+        .filter(|(key, scheme)| {
+            let is_secret = is_secret_parameter(text(&scheme["name"]), "", true);
+            named.is_empty() || named.contains(key) || is_secret
+        })
+        .map(|(_, scheme)| scheme)
         .collect()
 }
 

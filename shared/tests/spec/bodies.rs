@@ -50,6 +50,7 @@ fn the_media_type_that_suits_a_tool_is_chosen() {
     for (offered, chosen, input) in [
         (["application/xml", "application/json; charset=utf-8"], None, "a"),
         (["text/plain", "application/merge-patch+json"], Some("application/merge-patch+json"), "a"),
+        (["text/json; v=1", "application/json; v=1"], Some("application/json; v=1"), "a"),
         (["application/xml", "text/xml"], Some("application/xml"), "body"),
     ] {
         let body = json!({ "content": { offered[0]: offer, offered[1]: offer } });

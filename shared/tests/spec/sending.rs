@@ -121,7 +121,8 @@ async fn a_file_is_sent_as_it_is_where_any_type_will_do() {
 #[tokio::test]
 async fn fields_go_out_as_their_encoding_says() {
     let file = json!({ "type": "string", "format": "binary" });
-    let one_or_more = json!({ "anyOf": [file, { "type": "array", "items": file }] });
+    let one_or_more =
+        json!({ "anyOf": [file, { "type": "array", "items": file }, { "type": "string" }] });
     let properties = json!({ "to": { "type": "array" }, "about": {}, "image": one_or_more });
     let encoding = json!({ "to": { "contentType": "application/json" } });
     let offer = json!({ "schema": { "properties": properties }, "encoding": encoding });
@@ -131,6 +132,8 @@ async fn fields_go_out_as_their_encoding_says() {
 
     let form = send("application/x-www-form-urlencoded", json!({ "to": [1, 2] })).await;
     assert!(form.ends_with("\r\n\r\nto=%5B1%2C2%5D"), "{form}");
+    let by_url = send("multipart/form-data", json!({ "image": "https://a.test/a.png" })).await;
+    assert!(by_url.contains("\"image\"\r\n\r\nhttps://a.test/a.png"), "{by_url}");
     let image = json!({ "filename": "a.png", "content": "PNG" });
     let input = json!({ "to": [1, 2], "about": { "filename": "a.png" }, "image": image });
     let parts = send("multipart/form-data", input).await;
