@@ -43,4 +43,5 @@ const arrival = /** @type {PerformanceNavigationTiming} */ (
   performance.getEntriesByType("navigation")[0]
 );
 if (arrival.type === "back_forward") version.value = history.state?.version ?? version.value;
-history.replaceState({ version: version.value }, "");
+// On a form's answer, this would make a reload forget what was sent.
+if (!version.hasAttribute("data-sent")) history.replaceState({ version: version.value }, "");

@@ -15,6 +15,7 @@ use shared::agents::Scope;
 use shared::runs::{self, Run};
 use shared::{Error, Paging, Result, builds, connectors};
 
+use super::form::TOKEN_FIELD;
 use super::{Flash, Form, Reply, Routes, Visit, playground, tools, ui};
 
 /// No key can stand in this address's way.
@@ -126,6 +127,7 @@ async fn save(visit: &Visit, tool: Option<&Action>, form: &Form) -> Result<Actio
 
 async fn page(visit: &Visit, tool: Option<&Action>, form: Form, run: Option<Run>) -> Reply {
     let connectors = connectors::list(&visit.app, &visit.caller, &Paging::widest()).await?.data;
+    let was_sent = form.optional(TOKEN_FIELD).is_some();
     let first_connector = connectors.first().map_or("", |connector| &connector.key);
     let form = draft::with_defaults(form).with("connector", first_connector);
     let (title, action, header) = match tool {
@@ -142,7 +144,7 @@ async fn page(visit: &Visit, tool: Option<&Action>, form: Form, run: Option<Run>
     let fields = html! {
         // As the default button, it keeps Enter from running or saving a tool that is half written.
         button hidden disabled {}
-        input type="hidden" name="version" value=[seen_version];
+        input type="hidden" name="version" value=[seen_version] data-sent[was_sent];
         .workbench.editor {
             .stack {
                 (ui::card("Interface", fields::naming(&form, &connectors, tool.is_none())))
