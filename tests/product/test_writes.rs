@@ -182,6 +182,22 @@ async fn a_write_that_the_tool_gave_up_on_is_not_sent_again() {
 }
 
 #[tokio::test]
+async fn a_write_whose_answer_waited_behind_another_is_not_sent_again() {
+    let world = World::new().await;
+    let impatient = "const slow = new AbortController();
+    fetch('/hang', { method: 'PUT', signal: slow.signal }).catch(() => {});
+    for (const _ of [1, 2]) {
+        await fetch('/orders', { method: 'POST', signal: AbortSignal.timeout(2000) }).catch(() => {});
+    }
+    slow.abort();";
+    world.model.says(Role::Draft, [tool(impatient), Say::give_up()]);
+    let build = world.build(brief()).await;
+    assert!(build["writes"].to_string().contains("/orders"), "{build}");
+    // On a slow machine the tool may give up before the first has arrived.
+    assert!(world.shop.requests().iter().filter(|it| *it == "POST /orders").count() <= 1);
+}
+
+#[tokio::test]
 async fn a_build_sends_twenty_writes_at_most() {
     let world = World::new().await;
     let twelve = |from: u8| {

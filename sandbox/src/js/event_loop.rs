@@ -101,9 +101,7 @@ async fn answer(
     (earlier, _end): InLine,
 ) -> Result<Event, Failure> {
     let Fetch { id, place, request, held: _held } = fetch;
-    let sent = session.send(request).await;
-    OptionFuture::from(earlier).await;
-    let (head, body) = match sent {
+    let (head, body) = match session.send(request, OptionFuture::from(earlier)).await {
         Ok(Response { status, url, redirected, headers, body }) => {
             let reason = StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason());
             let status_text = reason.unwrap_or_default();

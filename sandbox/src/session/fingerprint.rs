@@ -73,6 +73,7 @@ fn json_text(body: &[u8]) -> Option<Vec<u8>> {
     value.sort_all_objects();
     json::drop_zero_fractions(&mut value);
     if let Some(document) = value["query"].as_str().and_then(graphql::tokens) {
+        // The name counts only where it picks one of several operations.
         let name = value["operationName"].as_str().unwrap_or_default();
         if name.is_empty() || !document.contains(&format!("mutation {name} ")) {
             value["operationName"] = Value::Null;

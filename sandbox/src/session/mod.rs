@@ -79,15 +79,29 @@ impl Session {
         self.trace().log(line, self.limits.log_bytes);
     }
 
+    /// Gives the answer only after `turn`. A tool that gives up before then has not seen it.
+    pub async fn send(&self, request: Request, turn: impl Future) -> Result<Response, Failure> {
+        let mut writes = Unconfirmed::new(&self.writes);
+        let answer = self.follow(request, &mut writes).await;
+        turn.await;
+        if answer.as_ref().is_ok_and(|response| response.status < 400) {
+            writes.confirm();
+        }
+        answer
+    }
+
     /// Sends a request, with its redirects and retries. Each of those gets a record of its own.
-    pub async fn send(&self, request: Request) -> Result<Response, Failure> {
+    async fn follow(
+        &self,
+        request: Request,
+        writes: &mut Unconfirmed<'_>,
+    ) -> Result<Response, Failure> {
         let (target, mut hop) =
             self.prepare(&request).map_err(|failure| self.refuse(&request, failure))?;
         let (mut arrival, mut redirects, mut retries) = (Arrival::Asked, 0, 0);
-        let mut writes = Unconfirmed::new(&self.writes);
         loop {
             let intent = bulk::process(hop.content().len(), || Intent::of(&hop, target));
-            let response = self.send_recorded(target, &hop, &intent, arrival, &mut writes).await?;
+            let response = self.send_recorded(target, &hop, &intent, arrival, writes).await?;
             if !intent.is_write
                 && retries < MAX_RETRIES
                 && let Some(wait) = self.retry_wait(&response)
@@ -105,9 +119,6 @@ impl Session {
                 };
                 hop = hop.redirected(response.status, target.admit(url)?);
             } else {
-                if response.status < 400 {
-                    writes.confirm();
-                }
                 return Ok(Response { redirected: redirects > 0, ..response });
             }
         }

@@ -62,7 +62,7 @@ impl Template {
     pub(crate) async fn run(&self, input: &Value, session: &Session) -> Result<Value, Failure> {
         let (selection, limits) = (self.selection()?, session.limits());
         let request = self.request(input, limits.request_bytes)?;
-        let response = session.send(request).await?;
+        let response = session.send(request, async {}).await?;
         let output =
             bulk::process(response.body.len(), || output::read(&response, self.output.as_deref()))?;
         match selection {
