@@ -67,9 +67,9 @@ pub async fn multiply(store: &Store) {
             ),
             false => format!("SELECT name FROM pragma_table_info('{table}')"),
         };
-        // An id keeps its beginning, which is its time.
+        // An id keeps its beginning, which is its time. It grows by a digit, so it equals no real one.
         let copied = |column: String| match ids.contains(&column.as_str()) {
-            true => format!("substr({column}, 1, 30) || CAST(100000 + n AS TEXT)"),
+            true => format!("substr({column}, 1, 30) || CAST(1000000 + n AS TEXT)"),
             false => column,
         };
         let columns: Vec<_> = store.sql(&columns).await.into_iter().map(copied).collect();
