@@ -40,9 +40,7 @@ impl std::error::Error for Refusal {}
 impl Client {
     /// For a server on this machine, so never through a proxy.
     pub fn local(url: &str, api_key: &str) -> anyhow::Result<Self> {
-        // A request on a kept connection to a server that has died cannot be told from one that it
-        // took, so it could not be sent again.
-        Self::new(reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0), url, api_key)
+        Self::new(reqwest::Client::builder().no_proxy(), url, api_key)
     }
 
     pub fn new(http: reqwest::ClientBuilder, url: &str, api_key: &str) -> anyhow::Result<Self> {

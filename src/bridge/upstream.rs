@@ -178,17 +178,19 @@ impl Store<'_> {
     /// With none running it starts one, worker and all, which other commands then find too.
     async fn find_server(&self) -> anyhow::Result<Client> {
         let mut own_server = self.own_server.lock().await;
-        if let Some(client) = running_server(&self.app).await? {
-            return Ok(client.with_key(&self.api_key));
-        }
-        let app = match &mut *own_server {
-            Some(app) => app,
-            none => {
+        let url = match (running_server(&self.app).await?, &mut *own_server) {
+            (Some(client), _) => client.url,
+            (None, Some(app)) => app.settings.listen_url(),
+            (None, none) => {
                 let settings = Settings { listen: ANY_LOOPBACK_PORT, ..self.app.settings.clone() };
-                none.insert(serve::start(settings, self.model, Role::Both).await?)
+                let app = none.insert(serve::start(settings, self.model, Role::Both).await?);
+                app.settings.listen_url()
             }
         };
-        Client::local(&app.settings.listen_url(), &self.api_key)
+        // A request on a kept connection to a server that has died cannot be told from one that it
+        // took, so it could not be sent again.
+        let http = reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0);
+        Client::new(http, &url, &self.api_key)
     }
 
     async fn close(&self) -> anyhow::Result<()> {
